@@ -1,0 +1,95 @@
+package value
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Secret returns v with every part of it marked secret. Null and empty text have nothing to hide.
+func (v Value) Secret() Value {
+	switch data := v.data.(type) {
+	case nil:
+		return v
+	case text:
+		if data.plain == "" {
+			return v
+		}
+		v.data = text{plain: data.plain, secrets: []span{{0, len(data.plain)}}}
+	case unknown:
+		v.data = unknown{ref: data.ref}
+	default:
+		v = v.Transform(Value.Secret)
+	}
+	v.secret, v.tainted = true, true
+	return v
+}
+
+// HasSecret reports whether any part of v is secret.
+func (v Value) HasSecret() bool { return v.tainted }
+
+// Reveal returns v without its secret marks. Call it where a value leaves for the cloud,
+// or to compute with it; never on the way to a log, a plan or an error.
+func (v Value) Reveal() Value {
+	if !v.tainted {
+		return v
+	}
+	v.secret, v.tainted = false, false
+	if t, ok := v.data.(text); ok {
+		v.data = text{plain: t.plain}
+	}
+	return v.Transform(Value.Reveal)
+}
+
+// DerivedFrom returns v as the result of a computation on inputs that kept no track of marks:
+// unknown if any input is, and secret if any input holds a secret.
+func (v Value) DerivedFrom(inputs ...Value) Value {
+	all := List(inputs...)
+	if all.partial {
+		v = Unknown("")
+	}
+	if all.tainted {
+		return v.Secret()
+	}
+	return v
+}
+
+// shortestScrubbed keeps a secret such as "1" from garbling every message.
+const shortestScrubbed = 4
+
+// Scrub masks the secrets of values in a message from outside, such as an error that echoes a request.
+func Scrub(message string, values ...Value) string {
+	secrets := List(values...).secretTexts(nil)
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for _, secret := range secrets {
+		if len(secret) >= shortestScrubbed {
+			for _, spelling := range []string{secret, escapeJSON(secret), escapePython(secret, '\'')} {
+				message = strings.ReplaceAll(message, spelling, Mask)
+			}
+		}
+	}
+	return message
+}
+
+func (v Value) secretTexts(found []string) []string {
+	if !v.tainted {
+		return found
+	}
+	switch data := v.data.(type) {
+	case text:
+		for _, secret := range data.secrets {
+			found = append(found, data.plain[secret.Start:secret.End])
+		}
+	case []Value:
+		for _, item := range data {
+			found = item.secretTexts(found)
+		}
+	case *mapping:
+		for _, entry := range data.entries {
+			found = entry.Value.secretTexts(found)
+		}
+	case int64, float64:
+		found = append(found, Concat(v.Reveal()).Text())
+	}
+	return found
+}
