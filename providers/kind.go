@@ -36,6 +36,9 @@ type Kind struct {
 	Derive func(properties, live value.Value) (value.Value, error)
 	// Links states the order and the exclusions that templates leave unsaid.
 	Links func(properties value.Value) Links
+	// AwaitsGuest reports whether the resource waits for a guest to call back.
+	// It is then refused before any write unless Damper listens for guests.
+	AwaitsGuest func(properties value.Value) bool
 }
 
 // Data is what an object holds that cannot be rebuilt from git.
