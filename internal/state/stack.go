@@ -1,0 +1,119 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/value"
+)
+
+// Stack is what is remembered of a stack as a whole: enough to destroy it with no repository.
+type Stack struct {
+	graph.Identity
+	Origin           string            `json:"origin,omitempty"`   // the repository that declares it
+	Manifest         string            `json:"manifest,omitempty"` // its damper.yaml there
+	Cloud            string            `json:"cloud,omitempty"`
+	Scopes           map[string]string `json:"scopes,omitempty"` // by provider, where its objects live
+	DependsOn        []string          `json:"depends_on,omitempty"`
+	Mode             string            `json:"mode,omitempty"`
+	AllowDestructive bool              `json:"allow_destructive,omitempty"`
+
+	// Accepted and Applied are digests of the stack's source: the last that passed
+	// the checks, and the last that was built in full.
+	Accepted string       `json:"accepted,omitempty"`
+	Applied  string       `json:"applied,omitempty"`
+	Outputs  value.Stored `json:"outputs"`
+}
+
+// Condition sums up a stack.
+type Condition string
+
+// The conditions of a stack.
+const (
+	InSync          Condition = "in-sync"
+	Applying        Condition = "applying"
+	OutOfSync       Condition = "out-of-sync" // there are changes, and the mode is observe
+	AwaitsApproval  Condition = "awaiting-approval"
+	Blocked         Condition = "blocked" // by a stack that it depends on
+	Denied          Condition = "denied"
+	InvalidTemplate Condition = "invalid"
+	Failed          Condition = "failed"
+)
+
+// Status is how a stack's latest pass ended. Secrets in it are masked.
+type Status struct {
+	Stack     string    `json:"stack"`
+	Condition Condition `json:"condition"`
+	Since     time.Time `json:"since"`
+	Revision  string    `json:"revision"`         // the latest one tried
+	Applied   string    `json:"applied_revision"` // the latest one built in full
+	Resources int       `json:"resources"`
+	Problems  []string  `json:"problems"`
+	Pending   []string  `json:"pending"` // changes that were planned and not made
+	LastDrift *Drift    `json:"last_drift,omitempty"`
+	// Request is what an approval would allow.
+	Request *Approval `json:"approval_request,omitempty"`
+}
+
+// Drift is what was found changed outside git.
+type Drift struct {
+	At      time.Time `json:"at"`
+	Changes []string  `json:"changes"`
+}
+
+// Approval allows certain steps, for one version of a stack's source.
+type Approval struct {
+	Digest string   `json:"digest"`
+	Steps  []string `json:"steps"`
+}
+
+// ErrNoStack means that the state has no stack of that name.
+var ErrNoStack = errors.New("no such stack")
+
+// Stack returns a stack, or ErrNoStack.
+func (s *Store) Stack(ctx context.Context, name string) (*Stack, error) {
+	var stack *Stack
+	if err := s.read(ctx, &stack, `SELECT body FROM stacks WHERE name = $1`, name); err != nil || stack != nil {
+		return stack, err
+	}
+	return nil, fmt.Errorf("%w: %s", ErrNoStack, name)
+}
+
+// Stacks returns every stack, by name.
+func (s *Store) Stacks(ctx context.Context) ([]*Stack, error) {
+	return readAll[Stack](ctx, s, `SELECT body FROM stacks WHERE body IS NOT NULL ORDER BY name`)
+}
+
+// Status returns a stack's status, which is zero before its first pass.
+func (s *Store) Status(ctx context.Context, name string) (status Status, err error) {
+	err = s.read(ctx, &status, `SELECT status FROM stacks WHERE name = $1`, name)
+	return status, err
+}
+
+// Statuses returns the status of every stack, by name.
+func (s *Store) Statuses(ctx context.Context) ([]*Status, error) {
+	return readAll[Status](ctx, s, `SELECT status FROM stacks WHERE status IS NOT NULL ORDER BY name`)
+}
+
+// Source reads a stack's last good source into target, which it leaves alone if there is none.
+func (s *Store) Source(ctx context.Context, name string, target any) error {
+	return s.read(ctx, target, `SELECT source FROM stacks WHERE name = $1`, name)
+}
+
+// Approval returns what has been approved for a stack and not yet carried out.
+func (s *Store) Approval(ctx context.Context, name string) (approval Approval, err error) {
+	err = s.read(ctx, &approval, `SELECT approval FROM stacks WHERE name = $1`, name)
+	return approval, err
+}
+
+// Approve replaces a stack's approval. It needs no lease, since it is given while a daemon holds one.
+func (s *Store) Approve(ctx context.Context, name string, approval Approval) error {
+	body, err := s.seal(approval)
+	if err == nil {
+		_, err = s.db.ExecContext(ctx, `UPDATE stacks SET approval = $1 WHERE name = $2`, body, name)
+	}
+	return err
+}
