@@ -1,0 +1,2 @@
+#cloud-config
+output: {all: "| tee -a /var/log/cloud-init-output.log"}
