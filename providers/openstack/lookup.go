@@ -1,0 +1,101 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/providers"
+)
+
+// nameMemory lets the stacks of one pass share a listing to find names in. A miss is never taken from it.
+const nameMemory = time.Second
+
+var projects = collection{name: providers.Projects, noun: "project", service: keystone, path: []string{"projects"}, one: "project", many: "projects"}
+
+func searchable() []collection {
+	return slices.Concat([]collection{projects}, networkCollections(), computeCollections())
+}
+
+func (s *session) Lookup(ctx context.Context, name providers.Collection, nameOrID string) (string, error) {
+	if name == providers.Projects {
+		return s.lookupProject(ctx, nameOrID)
+	}
+	for _, c := range searchable() {
+		if c.name == name {
+			return s.lookup(ctx, c, nameOrID)
+		}
+	}
+	return "", fmt.Errorf("cannot search %s", name)
+}
+
+// lookup returns the one ID that a name or ID stands for.
+func (s *session) lookup(ctx context.Context, c collection, nameOrID string) (string, error) {
+	// Listings leave out some objects that can be used, such as hidden images.
+	if uuid.Validate(nameOrID) == nil {
+		if object, err := s.get(ctx, c, nameOrID); !errors.Is(err, providers.ErrGone) {
+			return c.idOf(object), err
+		}
+	}
+	asked := time.Now()
+	if id, err := s.search(ctx, c, nameOrID, asked.Add(-nameMemory)); err == nil {
+		return id, nil
+	}
+	return s.search(ctx, c, nameOrID, asked)
+}
+
+func (s *session) search(ctx context.Context, c collection, nameOrID string, since time.Time) (string, error) {
+	l, err := s.listed(ctx, c, nil, since, true)
+	if err != nil {
+		return "", err
+	}
+	if _, ok := l.byID[nameOrID]; ok {
+		return nameOrID, nil
+	}
+	var names, all, own []string
+	for _, object := range l.objects {
+		name := object.Get("name").Text()
+		names = append(names, name)
+		if name != nameOrID || name == "" {
+			continue
+		}
+		all = append(all, c.idOf(object))
+		if c.ownFirst && s.owns(c, object) {
+			own = append(own, c.idOf(object))
+		}
+	}
+	switch {
+	case len(own) == 1:
+		return own[0], nil
+	case len(all) == 1:
+		return all[0], nil
+	case len(all) == 0:
+		return "", gonef("the cloud has no %s %q%s", c.noun, nameOrID, diag.Suggest(nameOrID, names))
+	}
+	slices.Sort(all)
+	return "", fmt.Errorf("the %s name %q is used %d times; give an ID, such as %s", c.noun, nameOrID, len(all), strings.Join(all[:2], " or "))
+}
+
+func (s *session) owns(c collection, object value.Value) bool {
+	return object.Get(c.projectKey).Text() == s.project.ID
+}
+
+func (s *session) lookupProject(ctx context.Context, nameOrID string) (string, error) {
+	if nameOrID == "" || nameOrID == s.project.ID || nameOrID == s.project.Name {
+		return s.project.ID, nil
+	}
+	id, err := s.lookup(ctx, projects, nameOrID)
+	// Only administrators can see other projects, but anyone may name one by its ID.
+	if statusOf(err) == http.StatusForbidden && uuid.Validate(nameOrID) == nil {
+		return nameOrID, nil
+	}
+	return id, err
+}
