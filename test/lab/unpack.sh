@@ -24,3 +24,5 @@ python3 -m compileall -qq -x /tests/ /opt/common/usr/lib/python3/dist-packages |
 mkdir -p /etc/cloud
 cp /lab/etc/cloud.cfg /etc/cloud/
 cp /lab/etc/os-collect-config.conf /etc/
+mkdir -p /var/lib/heat-cfntools
+echo '{"uuid": "00000000-0000-4000-8000-000000000000"}' >/var/lib/heat-cfntools/nova_meta.json
