@@ -20,7 +20,7 @@ func (h *Hub) Enroll(ctx context.Context, server providers.Instance) (value.Valu
 	if h == nil {
 		return document(server.Properties, value.Null, nil), nil
 	}
-	inbox, err := h.store.OpenInbox(ctx, server.Mark, state.ServerRole)
+	inbox, err := h.Open(ctx, server.Mark, state.ServerRole)
 	if err != nil {
 		return value.Null, err
 	}

@@ -16,17 +16,18 @@ import (
 // Inbox is what has passed between guests and one resource. It goes when the resource's record does.
 // Writing it needs no lease, since guests call while a pass holds one.
 type Inbox struct {
-	Mark  providers.Mark `json:"mark"`
-	Token string         `json:"token"` // whoever has it may call the inbox
-	Role  Role           `json:"role"`
+	Mark    providers.Mark `json:"mark"`
+	Role    Role           `json:"role"`
+	Token   string         `json:"token"`              // whoever has it may call the inbox
+	BaseURL string         `json:"base_url,omitempty"` // where Damper listened when the inbox was opened
+	Refused string         `json:"refused,omitempty"`  // why the latest malformed call was turned away
 
-	Polled  bool     `json:"polled,omitempty"`  // a server's agent has asked for its jobs
-	Signals []Signal `json:"signals,omitempty"` // of a handle
-	Refused string   `json:"refused,omitempty"` // why the latest malformed call was turned away
-	Job     *Job     `json:"job,omitempty"`     // of a deployment
-	Scale   *Scale   `json:"scale,omitempty"`   // of an autoscaling group
-	// ScaledAt is when a group was last resized, or when a policy last resized its group.
-	ScaledAt time.Time `json:"scaled_at,omitzero"`
+	Polled  bool         `json:"polled,omitempty"`  // a server's agent has asked for its jobs
+	Signals []Signal     `json:"signals,omitempty"` // a handle's, oldest first
+	Job     *Job         `json:"job,omitempty"`     // a deployment's latest
+	Outputs value.Stored `json:"outputs"`           // of all a deployment's jobs
+	Group   Group        `json:"group,omitzero"`
+	Policy  Policy       `json:"policy,omitzero"`
 }
 
 // Role says what calls an inbox takes.
@@ -36,33 +37,55 @@ type Role string
 const (
 	ServerRole     Role = "server"
 	HandleRole     Role = "handle"
+	CfnHandleRole  Role = "cfn-handle"
+	IdleHandleRole Role = "idle-handle" // takes none, and no condition waits for it
 	DeploymentRole Role = "deployment"
 	GroupRole      Role = "group"
 	PolicyRole     Role = "policy"
 )
 
-// Signal is a guest's word to a wait condition.
+// Signal is a guest's word to a wait condition. It overrides earlier ones with the same ID.
 type Signal struct {
-	ID     string       `json:"id"`
-	Failed bool         `json:"failed,omitempty"`
-	Reason string       `json:"reason"`
-	Data   value.Stored `json:"data"`
+	ID     string    `json:"id"`
+	At     time.Time `json:"at"`
+	Failed bool      `json:"failed,omitempty"`
+	Reason string    `json:"reason"`
+	Data   string    `json:"data"` // JSON
 }
 
 // Job is one run of a deployment on its server.
 type Job struct {
-	ID       string       `json:"id"`
-	Server   string       `json:"server"`
-	Action   string       `json:"action"`
-	Config   value.Stored `json:"config"` // as the agent gets it
-	Fetched  bool         `json:"fetched,omitempty"`
-	Answered bool         `json:"answered,omitempty"`
-	Answer   value.Stored `json:"answer"`
+	ID      string       `json:"id"`
+	Server  string       `json:"server"`
+	Action  string       `json:"action"`
+	Cause   string       `json:"cause"` // a digest of the properties that it was made from
+	Started time.Time    `json:"started"`
+	Config  value.Stored `json:"config"` // as the agent gets it
+	// Confidential means that the template put a secret into the job, which its outputs may echo.
+	Confidential bool `json:"confidential,omitempty"`
+
+	Fetched bool   `json:"fetched,omitempty"`
+	Done    bool   `json:"done,omitempty"`
+	Failure string `json:"failure,omitempty"`
 }
 
-// Scale is the size of an autoscaling group.
-type Scale struct {
-	Size int64 `json:"size"`
+// Group is the size of an autoscaling group, and the rules that signals must keep.
+type Group struct {
+	Size      int64     `json:"size"`
+	Min       int64     `json:"min"`
+	Max       int64     `json:"max"`
+	Desired   *int64    `json:"desired,omitempty"`  // what the template last asked for
+	Cooldown  float64   `json:"cooldown,omitempty"` // in seconds
+	CoolUntil time.Time `json:"cool_until"`
+}
+
+// Policy is what a signal does to a group.
+type Policy struct {
+	Group      providers.Mark `json:"group"`
+	Type       string         `json:"type"`
+	Adjustment float64        `json:"adjustment"`
+	MinStep    int64          `json:"min_step,omitempty"`
+	Cooldown   *float64       `json:"cooldown,omitempty"` // in place of the group's
 }
 
 // Inbox returns a resource's inbox, or nil.
@@ -83,8 +106,8 @@ func (s *Store) InboxesWithJobs(ctx context.Context, server string) ([]*Inbox, e
 }
 
 // OpenInbox gives a recorded resource an inbox, unless it has one, and returns it.
-func (s *Store) OpenInbox(ctx context.Context, mark providers.Mark, role Role) (*Inbox, error) {
-	inbox := &Inbox{Mark: mark, Token: rand.Text(), Role: role}
+func (s *Store) OpenInbox(ctx context.Context, mark providers.Mark, role Role, baseURL string) (*Inbox, error) {
+	inbox := &Inbox{Mark: mark, Role: role, Token: rand.Text(), BaseURL: baseURL}
 	body, err := s.seal(inbox)
 	if err == nil {
 		_, err = s.db.ExecContext(ctx, `INSERT INTO inboxes (mark, digest, server, body) VALUES ($1, $2, '', $3)
@@ -99,70 +122,42 @@ func (s *Store) OpenInbox(ctx context.Context, mark providers.Mark, role Role) (
 // ErrNoInbox means that a resource has no inbox, or has been deleted.
 var ErrNoInbox = errors.New("no such inbox")
 
-// ChangeInboxes edits inboxes in one transaction. change gets them in the order of marks,
-// and must not use the store. If it fails, nothing is written.
-func (s *Store) ChangeInboxes(ctx context.Context, marks []providers.Mark, change func([]*Inbox) error) error {
+// ChangeInbox edits an inbox in a transaction. change must not use the store; if it fails, nothing is written.
+func (s *Store) ChangeInbox(ctx context.Context, mark providers.Mark, change func(*Inbox) error) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		inboxes := make([]*Inbox, len(marks))
-		for i, mark := range marks {
-			var body []byte
-			err := tx.QueryRowContext(ctx, `SELECT body FROM inboxes WHERE mark = $1`, string(mark)).Scan(&body)
-			if errors.Is(err, sql.ErrNoRows) {
-				return ErrNoInbox
-			}
-			if err := errors.Join(err, s.unseal(body, &inboxes[i])); err != nil {
-				return err
-			}
+		var body []byte
+		err := tx.QueryRowContext(ctx, `SELECT body FROM inboxes WHERE mark = $1`, string(mark)).Scan(&body)
+		if errors.Is(err, sql.ErrNoRows) {
+			return ErrNoInbox
 		}
-		if err := change(inboxes); err != nil {
+		var inbox Inbox
+		if err := errors.Join(err, s.unseal(body, &inbox)); err != nil {
 			return err
 		}
-		for _, inbox := range inboxes {
-			if err := s.putInbox(ctx, tx, inbox); err != nil {
-				return err
-			}
+		if err := change(&inbox); err != nil {
+			return err
 		}
-		return nil
+		server := ""
+		if inbox.Job != nil {
+			server = inbox.Job.Server
+		}
+		if body, err = s.seal(&inbox); err == nil {
+			_, err = tx.ExecContext(ctx, `UPDATE inboxes SET server = $1, body = $2 WHERE mark = $3`, server, body, string(mark))
+		}
+		return err
 	})
 }
 
-// ChangeInbox is ChangeInboxes for one.
-func (s *Store) ChangeInbox(ctx context.Context, mark providers.Mark, change func(*Inbox) error) error {
-	return s.ChangeInboxes(ctx, []providers.Mark{mark}, func(inboxes []*Inbox) error { return change(inboxes[0]) })
-}
-
-func (s *Store) putInbox(ctx context.Context, tx *sql.Tx, inbox *Inbox) error {
-	server := ""
-	if inbox.Job != nil {
-		server = inbox.Job.Server
-	}
-	body, err := s.seal(inbox)
-	if err == nil {
-		_, err = tx.ExecContext(ctx, `UPDATE inboxes SET server = $1, body = $2 WHERE mark = $3`, server, body, string(inbox.Mark))
-	}
-	return err
-}
-
-// RemoveInbox makes a resource's URL stop working.
-func (s *Store) RemoveInbox(ctx context.Context, mark providers.Mark) error {
-	_, err := s.db.ExecContext(ctx, `DELETE FROM inboxes WHERE mark = $1`, string(mark))
-	return err
+// InboxWithID returns the inbox of the resource, in any stack, that has an ID; or nil.
+func (s *Store) InboxWithID(ctx context.Context, id string) (inbox *Inbox, err error) {
+	err = s.read(ctx, &inbox, `SELECT inboxes.body FROM records JOIN inboxes USING (mark) WHERE id = $1 AND id <> ''`, id)
+	return inbox, err
 }
 
 // RecordWithMark returns a record of any stack, or nil.
 func (s *Store) RecordWithMark(ctx context.Context, mark providers.Mark) (*Record, error) {
-	return s.oneRecord(ctx, `SELECT body FROM records WHERE mark = $1`, string(mark))
-}
-
-// RecordWithInbox returns the record, in any stack, that has an ID and an inbox; or nil.
-// Records without an inbox may share the ID: they only refer to the object.
-func (s *Store) RecordWithInbox(ctx context.Context, id string) (*Record, error) {
-	return s.oneRecord(ctx, `SELECT records.body FROM records JOIN inboxes USING (mark) WHERE id = $1 AND id <> ''`, id)
-}
-
-func (s *Store) oneRecord(ctx context.Context, query string, args ...any) (*Record, error) {
 	var stored *storedRecord
-	if err := s.read(ctx, &stored, query, args...); err != nil || stored == nil {
+	if err := s.read(ctx, &stored, `SELECT body FROM records WHERE mark = $1`, string(mark)); err != nil || stored == nil {
 		return nil, err
 	}
 	return &stored.Record, nil

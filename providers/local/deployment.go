@@ -1,0 +1,120 @@
+package local
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/damperhq/damper/internal/guest"
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/providers"
+	"github.com/google/uuid"
+)
+
+// jobTimeout is Heat's default for a whole stack.
+const jobTimeout = time.Hour
+
+// deployment hands a job to a server for each action that it runs on, and waits for the answer.
+type deployment struct{ hub *guest.Hub }
+
+func (d deployment) Create(ctx context.Context, want providers.Instance) (providers.Receipt, error) {
+	err := d.checkServer(ctx, want.Properties)
+	if err == nil {
+		err = d.run(ctx, want, actionCreate)
+	}
+	return created(want, err)
+}
+
+// Find keeps a job from running twice, should the guest have fetched it just before a crash.
+func (d deployment) Find(ctx context.Context, want providers.Instance) ([]string, error) {
+	inbox, err := d.hub.Inbox(ctx, want.Mark)
+	switch {
+	case errors.Is(err, providers.ErrGone):
+		return nil, nil
+	case err != nil || inbox.Job == nil:
+		return nil, err
+	}
+	return []string{receipt(want).ID}, nil
+}
+
+func (d deployment) Update(ctx context.Context, have, want providers.Instance, _ []string) (providers.Receipt, error) {
+	have.Properties = want.Properties
+	return providers.Receipt{}, d.run(ctx, have, actionUpdate)
+}
+
+func (d deployment) Delete(ctx context.Context, have providers.Instance) error {
+	return d.run(ctx, have, actionDelete)
+}
+
+func (d deployment) Read(ctx context.Context, have providers.Instance, _ providers.Freshness) (providers.Object, error) {
+	inbox, err := d.hub.Inbox(ctx, have.Mark)
+	if err != nil {
+		return providers.Object{}, err
+	}
+	if have.Deleting && !runsOn(have.Properties, actionDelete) {
+		return providers.Object{}, providers.ErrGone
+	}
+	object, job := providers.Object{Attributes: value.Value(inbox.Outputs)}, inbox.Job
+	if job == nil || have.Deleting && job.Action != actionDelete {
+		return object, nil
+	}
+	if job.Done && job.Failure == "" && !have.Deleting {
+		return object, nil
+	}
+
+	progress, err := d.hub.Progress(ctx, inbox)
+	serverGone := errors.Is(err, providers.ErrGone)
+	switch {
+	case err != nil && !serverGone:
+		return object, err
+	case have.Deleting && (serverGone || job.Done && job.Failure == ""):
+		return object, providers.ErrGone
+	case job.Done:
+		object.Status, object.Note = providers.Failed, fmt.Sprintf("%s failed in the guest: %s", job.Action, job.Failure)
+	case serverGone:
+		object.Status, object.Note = providers.Failed, "its server is gone"
+	case expired(job):
+		object.Status, object.Note = providers.Failed, "timed out after an hour: "+progress
+	default:
+		object.Status, object.Note = providers.Busy, progress
+	}
+	return object, nil
+}
+
+func expired(job *state.Job) bool { return !job.Done && time.Since(job.Started) >= jobTimeout }
+
+// checkServer refuses at once a wait that could only time out.
+func (d deployment) checkServer(ctx context.Context, properties value.Value) error {
+	if plain(properties, "signal_transport") == noSignal {
+		return nil
+	}
+	server, err := resolve(ctx, d.hub, properties.Get("server"), "a server with user_data_format SOFTWARE_CONFIG", state.ServerRole)
+	if err == nil && server.BaseURL == "" {
+		return errors.New("its server was made while Damper did not listen for guests, and has no URL to poll; replace the server")
+	}
+	return err
+}
+
+// run starts the job for an action, unless that very job has been started already.
+func (d deployment) run(ctx context.Context, instance providers.Instance, action string) error {
+	p := instance.Properties
+	cause := fmt.Sprintf("%x", sha256.Sum256([]byte(action+p.Key())))
+	return d.hub.Change(ctx, instance.Mark, state.DeploymentRole, func(inbox *state.Inbox) error {
+		old := inbox.Job
+		retry := old != nil && (old.Failure != "" || expired(old)) && instance.Since.After(old.Started)
+		if !runsOn(p, action) || old != nil && old.Cause == cause && !retry {
+			return nil
+		}
+		job := &state.Job{
+			ID: uuid.NewString(), Server: plain(p, "server"), Action: action, Cause: cause, Started: time.Now(),
+			Confidential: p.HasSecret(), Done: plain(p, "signal_transport") == noSignal,
+		}
+		config, err := describeJob(instance, job, d.hub.JobURL(inbox, job.ID))
+		job.Config = value.Stored(config)
+		inbox.Job, inbox.Refused = job, ""
+		return err
+	})
+}
