@@ -1,0 +1,99 @@
+package sandbox
+
+import "strings"
+
+// A store is a table of objects that can be searched by any key, and whose writes a failed request takes back.
+// Stored objects are never changed in place. Keys that begin with an underscore are not for clients.
+type store struct {
+	cloud   *Cloud
+	rows    table[object]
+	indexes map[string]index // each is built when it is first needed
+}
+
+// An index holds the IDs of the objects that have each value.
+type index map[string]*table[string]
+
+// get returns nil if there is no such object.
+func (s *store) get(id string) object { o, _ := s.rows.get(id); return o }
+
+func (s *store) put(o object) object { s.write(o.id(), o); return o }
+
+func (s *store) remove(id string) { s.write(id, nil) }
+
+// change lays changes over an object, if it is still there.
+func (s *store) change(id string, changes object) object {
+	if o := s.get(id); o != nil {
+		return s.put(o.with(changes))
+	}
+	return nil
+}
+
+// where returns the objects whose key is value, or is a list of strings that holds it.
+func (s *store) where(key, value string) []object {
+	if s.indexes == nil {
+		s.indexes = map[string]index{}
+	}
+	if s.indexes[key] == nil {
+		s.indexes[key] = index{}
+		for o := range s.rows.after("") {
+			s.indexes[key].add(o, key)
+		}
+	}
+	return each(s.indexes[key][value].all(), s.get)
+}
+
+// first is where for a value that at most one object has. It returns nil if none does.
+func (s *store) first(key, value string) object {
+	if found := s.where(key, value); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+func (s *store) write(id string, o object) {
+	old := s.get(id)
+	s.cloud.undo = append(s.cloud.undo, func() { s.replace(id, old) })
+	s.replace(id, o)
+}
+
+func (s *store) replace(id string, o object) {
+	for key, ix := range s.indexes {
+		for _, value := range s.get(id).values(key) {
+			ix[value].remove(id)
+		}
+		ix.add(o, key)
+	}
+	if o == nil {
+		s.rows.remove(id)
+	} else {
+		s.rows.put(id, o)
+	}
+}
+
+func (ix index) add(o object, key string) {
+	for _, value := range o.values(key) {
+		if ix[value] == nil {
+			ix[value] = &table[string]{}
+		}
+		ix[value].put(o.id(), o.id())
+	}
+}
+
+// values reads a string as a list of one.
+func (o object) values(key string) []string {
+	if s, ok := o[key].(string); ok {
+		return []string{s}
+	}
+	return o.strs(key)
+}
+
+// shown returns a copy of o without the keys that are not for clients.
+func (o object) shown() object {
+	out := make(object, len(o))
+	for key, v := range o {
+		if !strings.HasPrefix(key, "_") {
+			out[key] = v
+		}
+	}
+	return out
+}
