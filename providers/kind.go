@@ -25,6 +25,8 @@ type Kind struct {
 	Pure bool
 	// Lenient kinds accept any property, and give null for any attribute.
 	Lenient bool
+	// OpenAttributes allows attributes that are not listed. They follow every field.
+	OpenAttributes bool
 	// OwnTimeout exempts a Busy object from the stack's timeout, because Read fails it in its own time.
 	OwnTimeout bool
 

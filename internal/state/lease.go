@@ -58,11 +58,15 @@ func (l *Lease) Put(ctx context.Context, records ...*Record) error {
 	})
 }
 
-// Forget removes a record.
-func (l *Lease) Forget(ctx context.Context, mark providers.Mark) error {
+// Forget removes records, all or none.
+func (l *Lease) Forget(ctx context.Context, marks ...providers.Mark) error {
 	return l.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `DELETE FROM records WHERE mark = $1 AND stack = $2`, string(mark), l.stack)
-		return err
+		for _, mark := range marks {
+			if _, err := tx.ExecContext(ctx, `DELETE FROM records WHERE mark = $1 AND stack = $2`, string(mark), l.stack); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

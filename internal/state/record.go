@@ -32,6 +32,10 @@ type Record struct {
 	Phase      Phase          `json:"phase"`
 	Since      time.Time      `json:"since"`
 	Superseded bool           `json:"superseded,omitempty"`
+	// Stillborn means that the object was seen to fail before it was ever ready, so it holds no data.
+	Stillborn bool `json:"stillborn,omitempty"`
+	// External means that the object is someone else's, and is only read.
+	External bool `json:"external,omitempty"`
 
 	Stack       graph.Identity       `json:"stack"`
 	Name        string               `json:"name"`
@@ -39,7 +43,7 @@ type Record struct {
 	Needs       []providers.Mark     `json:"needs,omitempty"` // deleted after this one
 	OnDelete    graph.DeletionPolicy `json:"on_delete,omitempty"`
 	Pins        map[string]string    `json:"pins,omitempty"`     // "collection/name" to ID
-	Released    []string             `json:"released,omitempty"` // digests of claims given up to a successor
+	Released    []string             `json:"released,omitempty"` // claims given up to a successor
 
 	Properties value.Value `json:"-"` // as last applied
 	Attributes value.Value `json:"-"` // as they were when that write settled

@@ -71,6 +71,22 @@ func Scrub(message string, values ...Value) string {
 	return message
 }
 
+// Conceal returns v, which came from outside, with each string that repeats a secret of values marked secret.
+func (v Value) Conceal(values ...Value) Value {
+	secrets := slices.DeleteFunc(List(values...).secretTexts(nil), func(s string) bool { return len(s) < shortestScrubbed })
+	if len(secrets) == 0 {
+		return v
+	}
+	var conceal func(Value) Value
+	conceal = func(v Value) Value {
+		if t, ok := v.data.(text); ok && slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(t.plain, s) }) {
+			return v.Secret()
+		}
+		return v.Transform(conceal)
+	}
+	return conceal(v)
+}
+
 func (v Value) secretTexts(found []string) []string {
 	if !v.tainted {
 		return found

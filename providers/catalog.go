@@ -1,0 +1,65 @@
+package providers
+
+import (
+	_ "embed"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/graph"
+)
+
+// heatTypes names the types of Heat's Zed release, which tells one that Damper lacks from a typo.
+//
+//go:embed heat_types.txt
+var heatTypes string
+
+var barrier = &Kind{Type: graph.Barrier, Pure: true, Lenient: true}
+
+// Catalog is all that a set of providers offers.
+type Catalog struct {
+	kinds     map[string]*Kind
+	owners    map[*Kind]Provider
+	searchers map[Collection]Provider
+}
+
+// NewCatalog indexes the kinds and collections of providers.
+func NewCatalog(providers ...Provider) *Catalog {
+	c := &Catalog{kinds: map[string]*Kind{}, owners: map[*Kind]Provider{}, searchers: map[Collection]Provider{}}
+	for _, provider := range providers {
+		for _, kind := range provider.Kinds() {
+			c.kinds[kind.Type], c.owners[kind] = kind, provider
+		}
+		for _, collection := range provider.Collections() {
+			c.searchers[collection] = provider
+		}
+	}
+	return c
+}
+
+// Kind finds the kind of a resource type. Its error has no position.
+func (c *Catalog) Kind(name string) (*Kind, error) {
+	if name == graph.Barrier {
+		return barrier, nil
+	}
+	if kind, ok := c.kinds[name]; ok {
+		return kind, nil
+	}
+	known := strings.Fields(heatTypes)
+	if slices.Contains(known, name) {
+		return nil, diag.Unsupportedf(diag.Pos{}, "Damper cannot apply resources of type %s", name)
+	}
+	return nil, diag.Errorf(diag.Pos{}, "unknown resource type %q%s", name, diag.Suggest(name, slices.AppendSeq(known, maps.Keys(c.kinds))))
+}
+
+// Kinds returns every kind, in the order of their types.
+func (c *Catalog) Kinds() []*Kind {
+	return slices.SortedFunc(maps.Values(c.kinds), func(a, b *Kind) int { return strings.Compare(a.Type, b.Type) })
+}
+
+// Owner returns the provider of a kind.
+func (c *Catalog) Owner(kind *Kind) Provider { return c.owners[kind] }
+
+// Searcher returns the provider that can look names up in a collection, or nil.
+func (c *Catalog) Searcher(collection Collection) Provider { return c.searchers[collection] }
