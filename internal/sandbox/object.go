@@ -45,6 +45,15 @@ func (o object) pick(keys ...string) object {
 	return out
 }
 
+// omit returns a copy of o without the given keys.
+func (o object) omit(keys ...string) object {
+	out := o.with(nil)
+	for _, key := range keys {
+		delete(out, key)
+	}
+	return out
+}
+
 // key spells out the given fields, so that objects can be compared or indexed by them.
 func (o object) key(fields ...string) string {
 	return fmt.Sprint(each(fields, func(field string) any { return o[field] }))
@@ -72,6 +81,13 @@ func each[T, U any](items []T, f func(T) U) []U {
 // pluck returns what each item has under key.
 func pluck(items []object, key string) []string {
 	return each(items, func(o object) string { return o.str(key) })
+}
+
+func sum(items []object, key string) (total int) {
+	for _, o := range items {
+		total += o.num(key)
+	}
+	return total
 }
 
 // those returns the items that match, never nil.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 )
@@ -41,7 +42,12 @@ func disallowed(rule string) error {
 }
 
 // asBadRequest is for an object that the body names and that is missing: a 404 would blame the URL.
-func asBadRequest(err error) error { return badRequest("%v", err) }
+func asBadRequest(err error) error {
+	if f, ok := errors.AsType[*refusal](err); ok && f.status == http.StatusNotFound {
+		return badRequest("%v", err)
+	}
+	return err
+}
 
 // explainFault gives the error body that Nova and Cinder share.
 func explainFault(f *refusal) any {
@@ -55,6 +61,8 @@ func explainFault(f *refusal) any {
 		name = "itemNotFound"
 	case http.StatusConflict:
 		name = "conflictingRequest"
+	case http.StatusRequestEntityTooLarge:
+		name = "overLimit"
 	}
 	return object{name: object{"code": f.status, "message": f.message}}
 }

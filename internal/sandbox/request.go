@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"encoding/json"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -71,19 +70,6 @@ func (r *request) readBare(s schema, m mode) (object, error) {
 		return nil, err
 	}
 	return r.parse(body, s, m)
-}
-
-// action takes apart a body of the form {"name": argument}.
-func (r *request) action() (name string, argument any, err error) {
-	body, err := r.json()
-	if err != nil {
-		return "", nil, err
-	}
-	if len(body) != 1 {
-		return "", nil, badRequest("Malformed request body")
-	}
-	name = slices.Collect(maps.Keys(body))[0]
-	return name, body[name], nil
 }
 
 // wants tells whether a value passes the query's filter of that name, if there is one.

@@ -41,6 +41,8 @@ type Cloud struct {
 	keystone *keystone
 	glance   *glance
 	neutron  *neutron
+	cinder   *cinder
+	nova     *nova
 }
 
 // New returns a cloud with two ordinary projects and the flavors, images and networks they start with.
@@ -49,6 +51,8 @@ func New(opts Options) *Cloud {
 	c.keystone = newKeystone(c)
 	c.glance = newGlance(c)
 	c.neutron = newNeutron(c)
+	c.cinder = newCinder(c)
+	c.nova = newNova(c)
 	c.seed()
 	return c
 }

@@ -150,6 +150,14 @@ func (s *service) negotiate(r *request) error {
 
 func (s *service) microversion(minor int) string { return fmt.Sprintf("%d.%d", s.major, minor) }
 
+// describe is the entry of a service with microversions in its version document.
+func (s *service) describe(id, href string) object {
+	return object{
+		"id": id, "status": "CURRENT", "links": selfLinks(href),
+		"min_version": s.microversion(s.oldest), "version": s.microversion(s.newest),
+	}
+}
+
 // since hides h from clients that ask for an older microversion.
 func since(version int, h handler) handler {
 	return func(r *request) (any, error) {

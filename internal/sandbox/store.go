@@ -1,6 +1,9 @@
 package sandbox
 
-import "strings"
+import (
+	"net/http"
+	"strings"
+)
 
 // A store is a table of objects that can be searched by any key, and whose writes a failed request takes back.
 // Stored objects are never changed in place. Keys that begin with an underscore are not for clients.
@@ -12,6 +15,31 @@ type store struct {
 
 // An index holds the IDs of the objects that have each value.
 type index map[string]*table[string]
+
+func newStore(c *Cloud, newestFirst bool) *store {
+	return &store{cloud: c, rows: table[object]{newestFirst: newestFirst}}
+}
+
+// finder looks up an object of the caller's project. The format of its refusal takes the ID.
+func (s *store) finder(missing string) func(*request, string) (object, error) {
+	return func(r *request, id string) (object, error) {
+		if o := s.get(id); o != nil && r.owns(o.str("_project")) {
+			return o, nil
+		}
+		return nil, notFound(missing, id)
+	}
+}
+
+// routeListings serves the brief and the detailed listing that Nova and Cinder have of each kind.
+func (s *store) routeListings(in *service, path, key string, keep func(*request, object) bool, view func(*request, object) object, brief ...string) {
+	list := func(view func(*request, object) object) handler {
+		return func(r *request) (any, error) {
+			return pager[object]{most: 1000, id: object.id, keep: func(o object) bool { return keep(r, o) }}.list(r, &s.rows, key, view)
+		}
+	}
+	in.route("GET "+path+"/detail", http.StatusOK, list(view))
+	in.route("GET "+path, http.StatusOK, list(func(r *request, o object) object { return view(r, o).pick(brief...) }))
+}
 
 // get returns nil if there is no such object.
 func (s *store) get(id string) object { o, _ := s.rows.get(id); return o }
