@@ -90,13 +90,9 @@ func (h *Hub) serve(w http.ResponseWriter, r *http.Request) (value.Value, error)
 		return value.Null, state.ErrNoInbox
 	}
 	endpoint := endpoints[inbox.Role]
-	if !slices.Contains(endpoint.methods, r.Method) {
-		w.Header()["Allow"] = endpoint.methods
-		return value.Null, &refusal{http.StatusMethodNotAllowed, "use " + endpoint.methods[0]}
-	}
 
 	var reply value.Value
-	body, err := readBody(w, r, endpoint.limit)
+	body, err := endpoint.read(w, r)
 	if err == nil {
 		reply, err = endpoint.serve(h, r, inbox, body)
 	}
@@ -114,11 +110,16 @@ func (h *Hub) change(r *http.Request, inbox *state.Inbox, change func(*state.Inb
 	return h.store.ChangeInbox(context.WithoutCancel(r.Context()), inbox.Mark, change)
 }
 
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+// read returns the body of a request that the endpoint takes.
+func (e endpoint) read(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if !slices.Contains(e.methods, r.Method) {
+		w.Header()["Allow"] = e.methods
+		return nil, &refusal{http.StatusMethodNotAllowed, "wrong method: use " + e.methods[0]}
+	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // only a real connection can stall
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, e.limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d bytes", limit)}
+		return nil, &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d bytes", e.limit)}
 	}
 	if err != nil {
 		return nil, malformed("the body was cut short")

@@ -25,9 +25,10 @@ var (
 func deploymentKind(name, doc string, more ...providers.Field) *providers.Kind {
 	rerun := []string{"config", "input_values", "actions", "name"}
 	return &providers.Kind{
-		Type:       name,
-		Doc:        doc,
-		OwnTimeout: true,
+		Type:           name,
+		Doc:            doc,
+		OwnTimeout:     true,
+		OpenAttributes: true,
 		Fields: append([]providers.Field{
 			{Name: "server", Required: true, Doc: "A server with user_data_format SOFTWARE_CONFIG."},
 			{Name: "config", Embeds: true, Cost: providers.Update, CostOf: costOfInputs, Doc: "A config resource."},
