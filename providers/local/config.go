@@ -1,6 +1,10 @@
 package local
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
@@ -13,7 +17,12 @@ const (
 	componentGroup = "component"
 )
 
-var ioTypes = []string{"String", "Number", "CommaDelimitedList", "Json", "Boolean"}
+var (
+	inputTypes = map[string]providers.Type{
+		"String": providers.String, "Number": providers.Number, "CommaDelimitedList": providers.List, "Json": providers.Map, "Boolean": providers.Boolean,
+	}
+	ioTypes = slices.Sorted(maps.Keys(inputTypes))
+)
 
 // The fields that the config kinds share.
 var (
@@ -21,7 +30,7 @@ var (
 	groupField   = providers.Field{Name: "group", Default: ungrouped, Doc: "The hook in the guest that runs it, such as script."}
 	optionsField = providers.Field{Name: "options", Type: providers.Map, Doc: "Options for the hook."}
 	inputsField  = providers.Field{Name: "inputs", Type: providers.List, Doc: "What a deployment passes in.", Item: &providers.Field{
-		Type: providers.Map, Fields: []providers.Field{
+		Type: providers.Map, Clean: convertDefault, Fields: []providers.Field{
 			{Name: "name", Required: true, Doc: "The input's name."},
 			{Name: "description", Doc: "What it is for."},
 			{Name: "type", Default: "String", Allowed: ioTypes, Doc: "Its type."},
@@ -96,6 +105,19 @@ var componentKind = &providers.Kind{
 		configs := value.Null.With("configs", part(properties, "configs"))
 		return embeddable(properties.With("group", value.String(componentGroup)), configs).Merge(configs), nil
 	},
+}
+
+// convertDefault gives an input's default the input's type. As in Heat, a deployment's own values stay as they are.
+func convertDefault(input value.Value) (value.Value, error) {
+	to, given := inputTypes[plain(input, "type")], input.Get("default")
+	switch {
+	case given.IsEmpty(), to == providers.Map && given.Kind() == value.KindList:
+		return input, nil
+	case to == providers.List && given.Kind() == value.KindString:
+		return input.With("default", value.Strings(strings.Split(given.Text(), ",")...)), nil
+	}
+	converted, err := convert(providers.Field{Name: "default", Type: to}, given)
+	return input.With("default", converted), err
 }
 
 func deriveAsWritten(properties, _ value.Value) (value.Value, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/providers"
 )
 
 // The actions in the life of a resource. Damper never suspends or resumes one.
@@ -47,4 +48,10 @@ func part(whole value.Value, key string) value.Value {
 		return value.Null.DerivedFrom(whole)
 	}
 	return whole.Get(key)
+}
+
+// convert treats v as a property whose type another property states.
+func convert(field providers.Field, v value.Value) (value.Value, error) {
+	converted, err := (&providers.Kind{Fields: []providers.Field{field}}).Normalize(value.Null.With(field.Name, v), v.Pos())
+	return converted.Get(field.Name), err
 }

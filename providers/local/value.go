@@ -45,6 +45,6 @@ func convertValue(node *graph.Node) (value.Value, error) {
 	if !typed {
 		return node.Properties, nil
 	}
-	converted, err := (&providers.Kind{Type: node.Type, Fields: []providers.Field{field}}).Normalize(node.Properties.Without("type"), node.Pos)
-	return node.Properties.Merge(converted), err
+	converted, err := convert(field, node.Properties.Get("value"))
+	return node.Properties.With("value", converted), err
 }
