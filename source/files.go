@@ -19,7 +19,7 @@ type Files map[string][]byte
 func (f Files) FS() fs.FS {
 	files := tree.New()
 	for name, data := range f {
-		files.AddFile(name, int64(len(data)), func() ([]byte, error) { return data, nil })
+		files.AddFile(name, data)
 	}
 	return files
 }

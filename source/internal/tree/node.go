@@ -13,8 +13,7 @@ import (
 type node struct {
 	name       string
 	mode       fs.FileMode // the type bits only
-	size       int64
-	read       func() ([]byte, error)
+	data       []byte
 	target     string
 	children   map[string]*node
 	unreadable error
@@ -25,7 +24,7 @@ func newFolder(name string) *node {
 }
 
 func (n *node) Name() string       { return n.name }
-func (n *node) Size() int64        { return n.size }
+func (n *node) Size() int64        { return int64(len(n.data)) }
 func (n *node) Mode() fs.FileMode  { return n.mode | 0o555 }
 func (n *node) ModTime() time.Time { return time.Time{} }
 func (n *node) IsDir() bool        { return n.mode.IsDir() }
@@ -41,7 +40,7 @@ type file struct {
 	io.Reader
 }
 
-func openFile(n *node, data []byte) fs.File { return file{handle{n}, bytes.NewReader(data)} }
+func openFile(n *node) fs.File { return file{handle{n}, bytes.NewReader(n.data)} }
 
 type folder struct {
 	handle

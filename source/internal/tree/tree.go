@@ -30,10 +30,8 @@ type Tree struct{ root *node }
 // New returns an empty tree.
 func New() *Tree { return &Tree{root: newFolder(".")} }
 
-// AddFile adds a file. read is called each time that it is opened, and its result is never changed.
-func (t *Tree) AddFile(name string, size int64, read func() ([]byte, error)) {
-	t.add(name, &node{size: size, read: read})
-}
+// AddFile adds a file. It keeps data, which the caller must not change afterwards.
+func (t *Tree) AddFile(name string, data []byte) { t.add(name, &node{data: data}) }
 
 // AddLink adds a symbolic link.
 func (t *Tree) AddLink(name, target string) {
@@ -101,14 +99,10 @@ func (t *Tree) Open(name string) (fs.File, error) {
 	if found.IsDir() {
 		return openFolder(found), nil
 	}
-	data, err := found.read()
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
-	}
-	return openFile(found, data), nil
+	return openFile(found), nil
 }
 
-// Stat implements fs.StatFS, and reads no content.
+// Stat implements fs.StatFS.
 func (t *Tree) Stat(name string) (fs.FileInfo, error) {
 	found, err := t.find(name)
 	if err != nil {

@@ -1,0 +1,68 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+
+	"github.com/damperhq/damper/source/internal/watch"
+)
+
+// debounce is short, because git moves a branch in one rename, after its objects are in place.
+const debounce = 20 * time.Millisecond
+
+// local is a repository on this machine, which is read in place. Its work tree plays no part.
+type local struct{ dir, branch string }
+
+func (l local) tip(_ context.Context, last *checkout) (*checkout, error) {
+	// Opened anew each time, since go-git does not notice packs that others add or remove.
+	repository, err := openLocal(l.dir)
+	if err != nil {
+		return nil, err
+	}
+	iterator, err := repository.References()
+	if err != nil {
+		return nil, err
+	}
+	var references []*plumbing.Reference
+	if err := iterator.ForEach(func(reference *plumbing.Reference) error {
+		references = append(references, reference)
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	branch, err := pickBranch(references, l.branch)
+	if err != nil {
+		return nil, err
+	}
+	if branch, err = repository.Reference(branch.Name(), true); err != nil {
+		return nil, err
+	}
+	return checkOut(repository, branch.Hash(), last)
+}
+
+func (l local) watch(ctx context.Context, changed func()) error {
+	repository, err := openLocal(l.dir)
+	if err != nil {
+		return err
+	}
+	gitDir := repository.Storer.(*filesystem.Storage).Filesystem().Root()
+	// A linked work tree keeps its branches in the main repository.
+	if common, err := os.ReadFile(filepath.Join(gitDir, "commondir")); err == nil {
+		gitDir = filepath.Join(gitDir, strings.TrimSpace(string(common)))
+	}
+	return watch.Tree{Root: gitDir, Matters: holdsBranches, Debounce: debounce}.Run(ctx, changed)
+}
+
+func holdsBranches(name string) bool {
+	switch name {
+	case "HEAD", "packed-refs", "refs", "refs/heads":
+		return true
+	}
+	return strings.HasPrefix(name, "refs/heads/") && !strings.HasSuffix(name, ".lock")
+}
