@@ -17,6 +17,10 @@ var (
 	floatingIPs    = neutronCollection("", "floating IP", "floatingips", "floatingip", "floatingips")
 	securityGroups = neutronCollection("neutron.security_group", "security group", "security-groups", "security_group", "security_groups")
 	qosPolicies    = neutronCollection("neutron.qos_policy", "QoS policy", "qos/policies", "policy", "policies")
+
+	securityGroupRules = neutronCollection("", "security group rule", "security-group-rules", "security_group_rule", "security_group_rules")
+	trunks             = neutronCollection("", "trunk", "trunks", "trunk", "trunks")
+	rbacPolicies       = neutronCollection("", "RBAC policy", "rbac-policies", "rbac_policy", "rbac_policies")
 )
 
 func neutronCollection(name providers.Collection, noun, path, one, many string) collection {
@@ -34,5 +38,11 @@ func networkCollections() []collection {
 }
 
 func networkKinds() []*kind {
-	return []*kind{}
+	return []*kind{
+		netKind(), providerNetKind(), subnetKind(), subnetPoolKind(), portKind(), trunkKind(),
+		routerKind(), routerInterfaceKind(), routerGatewayKind(), extraRouteKind(), extraRouteSetKind(),
+		securityGroupKind(), securityGroupRuleKind(),
+		floatingIPKind(), floatingAssociationKind(), novaFloatingIPKind(), novaFloatingAssociationKind(),
+		qosPolicyKind(), qosBandwidthLimitKind(), rbacPolicyKind(),
+	}
 }
