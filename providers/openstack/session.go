@@ -85,7 +85,7 @@ func describeLogin(auth gophercloud.AuthOptions) string {
 	if auth.TokenID == "" {
 		who = fmt.Sprintf("user %q", cmp.Or(auth.Username, auth.UserID))
 	}
-	return fmt.Sprintf("%s in project %q", who, cmp.Or(auth.TenantName, auth.TenantID))
+	return fmt.Sprintf("%s in project %q", who, cmp.Or(auth.Scope.ProjectName, auth.Scope.ProjectID))
 }
 
 // readToken settles the project and the region, which together are the session's scope.
