@@ -12,12 +12,13 @@ import (
 type jsonReader struct {
 	decoder *json.Decoder
 	text    string
+	repeats *repeatedKeys
 	offset  int64
 	pos     diag.Pos
 }
 
-func parseJSON(file, text string) (value.Value, error) {
-	r := jsonReader{decoder: json.NewDecoder(strings.NewReader(text)), text: text, pos: diag.Pos{File: file, Line: 1}}
+func parseJSON(file, text string, repeats *repeatedKeys) (value.Value, error) {
+	r := jsonReader{decoder: json.NewDecoder(strings.NewReader(text)), text: text, repeats: repeats, pos: diag.Pos{File: file, Line: 1}}
 	r.decoder.UseNumber()
 	return r.read(0)
 }
@@ -57,5 +58,6 @@ func (r *jsonReader) read(depth int) (value.Value, error) {
 	for i := range entries {
 		entries[i] = value.Entry{Key: items[2*i].Text(), Value: items[2*i+1], Pos: items[2*i].Pos()}
 	}
+	r.repeats.check(entries)
 	return value.Map(entries...).At(pos), nil
 }

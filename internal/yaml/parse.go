@@ -27,7 +27,37 @@ const (
 // Parse reads one JSON or YAML document, and gives every value and key its position in file.
 // An empty document is null. Keys are text, spelt as in JSON, and the last of a repeated key wins.
 // Errors never quote the document, which may hold secrets.
-func Parse(file string, data []byte) (value.Value, error) {
+func Parse(file string, data []byte) (value.Value, error) { return parse(file, data, nil) }
+
+// ParseStrict is Parse for Damper's own files, where a key that is repeated in one map is a fault.
+// It still returns the value beside such faults.
+func ParseStrict(file string, data []byte) (value.Value, error) {
+	var repeats repeatedKeys
+	v, err := parse(file, data, &repeats)
+	if err != nil {
+		return v, err
+	}
+	return v, repeats.Err()
+}
+
+// repeatedKeys gathers the faults of ParseStrict. A nil one looks for none.
+type repeatedKeys struct{ diag.List }
+
+func (r *repeatedKeys) check(entries []value.Entry) {
+	if r == nil {
+		return
+	}
+	lines := make(map[string]int, len(entries))
+	for _, entry := range entries {
+		if line, repeated := lines[entry.Key]; repeated {
+			r.Addf(entry.Pos, "%q is already set on line %d", entry.Key, line)
+		} else {
+			lines[entry.Key] = entry.Pos.Line
+		}
+	}
+}
+
+func parse(file string, data []byte, repeats *repeatedKeys) (value.Value, error) {
 	if len(data) > MaxSize {
 		return value.Null, diag.Errorf(diag.Pos{File: file}, "the file is larger than the limit of %d MiB", MaxSize>>20)
 	}
@@ -36,9 +66,9 @@ func Parse(file string, data []byte) (value.Value, error) {
 		return value.Null, err
 	}
 	if json.Valid([]byte(text)) {
-		return parseJSON(file, text)
+		return parseJSON(file, text, repeats)
 	}
-	return parseYAML(file, text)
+	return parseYAML(file, text, repeats)
 }
 
 // decodeText returns data as UTF-8 with no byte order mark, and with lines that end in \n.

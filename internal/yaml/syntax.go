@@ -16,8 +16,8 @@ import (
 // leadingLines are put before the text, because the library takes its first line for "no line".
 const leadingLines = 1
 
-func parseYAML(file, text string) (value.Value, error) {
-	reader := treeReader{file: file, anchors: map[*yaml.Node]subtree{}}
+func parseYAML(file, text string, repeats *repeatedKeys) (value.Value, error) {
+	reader := treeReader{file: file, repeats: repeats, anchors: map[*yaml.Node]subtree{}}
 	documents, err := compose(text)
 	if err != nil && !strings.ContainsAny(text, keyMark+questionMark+slashMark) {
 		text, reader.repaired = repair(text), true

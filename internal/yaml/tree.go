@@ -27,6 +27,7 @@ func (t *subtree) hold(child subtree) {
 type treeReader struct {
 	file     string
 	repaired bool
+	repeats  *repeatedKeys
 	anchors  map[*yaml.Node]subtree
 	aliased  int
 }
@@ -125,6 +126,7 @@ func (r *treeReader) mapping(node *yaml.Node) (tree subtree, err error) {
 		}
 		own = append(own, entry)
 	}
+	r.repeats.check(own)
 	tree.value = value.Map(append(merged, own...)...)
 	return tree, nil
 }

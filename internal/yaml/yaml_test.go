@@ -98,6 +98,15 @@ func TestParseNamesTheLineAndQuotesNothing(t *testing.T) {
 	}
 }
 
+func TestParseStrictRefusesRepeatedKeys(t *testing.T) {
+	for _, text := range []string{"a: 1\n<<: {a: 0}\na: 2\n", "{\"a\": 1,\n\n\"a\": 2}"} {
+		v, err := yaml.ParseStrict("f.yaml", []byte(text))
+		if want := `f.yaml:3: "a" is already set on line 1`; err == nil || err.Error() != want || v.Get("a").Int() != 2 {
+			t.Errorf("%q: got %s, %v", text, v, err)
+		}
+	}
+}
+
 func anyValue(depth int) *rapid.Generator[value.Value] {
 	pieces := rapid.SampledFrom([]string{"a", "yes", "0755", "1:30", "=", "<<", "~", " ", "\n", "\t", "#", ": ", "- ", `"`, `\`, "é", "\u2028", "---"})
 	text := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOfN(pieces, 0, 5), func(s []string) string { return strings.Join(s, "") }))
