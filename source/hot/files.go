@@ -1,0 +1,216 @@
+package hot
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/internal/yaml"
+)
+
+// compiler fills in a Program. A location is a clean path within the repository, or a URL.
+type compiler struct {
+	*Program
+	hinter
+	options      Options
+	files        map[string]file // by location
+	environments []value.Value
+}
+
+type file struct {
+	text string
+	err  error
+}
+
+func isURL(location string) bool {
+	return strings.HasPrefix(location, "https://") || strings.HasPrefix(location, "http://")
+}
+
+func isTemplateName(name string) bool {
+	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".template")
+}
+
+// locate returns the location that the file at base means by name.
+func locate(base, name string) (string, error) {
+	if isURL(name) {
+		base = name
+	}
+	if isURL(base) {
+		from, baseErr := url.Parse(base)
+		to, nameErr := url.Parse(name)
+		if baseErr != nil || nameErr != nil || from.User != nil || to.User != nil || !isURL(from.ResolveReference(to).String()) {
+			return "", errors.New("a URL must be a valid http or https one, with no credentials in it")
+		}
+		return from.ResolveReference(to).String(), nil
+	}
+	location := path.Join(path.Dir(base), name)
+	if path.IsAbs(name) || strings.Contains(name, "://") || !fs.ValidPath(location) {
+		return "", fmt.Errorf("%s lies outside the repository", name)
+	}
+	return location, nil
+}
+
+// read reports its faults at pos, where the file is named.
+func (c *compiler) read(pos diag.Pos, location string) (string, bool) {
+	f, seen := c.files[location]
+	if !seen {
+		data, err := c.open(location)
+		if len(data) > maxFileSize {
+			data, err = nil, fmt.Errorf("%s is larger than the limit of %d MiB", location, maxFileSize>>20)
+		}
+		f = file{string(data), err}
+		c.files[location] = f
+	}
+	c.faults.AddAt(pos, "", f.err)
+	return f.text, f.err == nil
+}
+
+func (c *compiler) open(location string) ([]byte, error) {
+	if len(c.files) >= maxFiles {
+		return nil, fmt.Errorf("the stack reads more than the limit of %d files", maxFiles)
+	}
+	if isURL(location) {
+		return c.fetch(location)
+	}
+	f, err := c.options.FS.Open(location)
+	if err != nil {
+		return nil, c.unreadable(location, err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return nil, c.unreadable(location, err)
+	}
+	return data, nil
+}
+
+func (c *compiler) fetch(location string) ([]byte, error) {
+	if c.options.Fetch == nil {
+		return nil, diag.Unsupportedf(diag.Pos{}, "cannot fetch %s: its host is not allowed", location)
+	}
+	data, err := c.options.Fetch(location)
+	if err != nil {
+		return nil, diag.Unsupportedf(diag.Pos{}, "cannot fetch %s: %v", location, err)
+	}
+	return data, nil
+}
+
+func (c *compiler) unreadable(location string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("file %s does not exist%s", location, c.hint(path.Base(location), func() (names []string) {
+			siblings, _ := fs.ReadDir(c.options.FS, path.Dir(location)) // no folder, no hint
+			for _, sibling := range siblings {
+				names = append(names, sibling.Name())
+			}
+			return names
+		}))
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", location, err)
+}
+
+// document reads a file that holds a map, or nothing.
+func (c *compiler) document(pos diag.Pos, location, what string) (value.Value, bool) {
+	text, ok := c.read(pos, location)
+	if !ok {
+		return value.Null, false
+	}
+	document, err := yaml.Parse(location, []byte(text))
+	if document = document.OrAt(diag.Pos{File: location, Line: 1}); err == nil {
+		err = expect(document, what, value.KindMap, value.KindNull)
+	}
+	c.faults.Add(err)
+	return document, err == nil
+}
+
+// base64Line is how many bytes Python encodes on each line.
+const base64Line = 57
+
+// fileContent evaluates get_file. As with Heat's client, the name is literal and binary content becomes base64.
+func (c *compiler) fileContent(from string, name value.Value) value.Value {
+	if name.Kind() != value.KindString {
+		c.faults.Addf(name.Pos(), "get_file takes a literal file name, not %s", name.Kind())
+		return unknown
+	}
+	location, err := locate(from, name.Text())
+	if err != nil {
+		c.faults.AddAt(name.Pos(), "", err)
+		return unknown
+	}
+	text, ok := c.read(name.Pos(), location)
+	switch {
+	case !ok:
+		return unknown
+	case utf8.ValidString(text):
+		return value.String(text)
+	}
+	var encoded bytes.Buffer
+	for line := range slices.Chunk([]byte(text), base64Line) {
+		encoded.WriteString(base64.StdEncoding.EncodeToString(line) + "\n")
+	}
+	return value.String(encoded.String())
+}
+
+// loadTypes compiles the nested templates that a part of t names. As with Heat's client,
+// any key "type" counts, because a resource's definition may travel through parameters.
+func (c *compiler) loadTypes(t *template, v value.Value) {
+	for _, item := range v.Items() {
+		c.loadTypes(t, item)
+	}
+	for _, entry := range v.Entries() {
+		switch {
+		case entry.Key == "type" && entry.Value.Kind() == value.KindString:
+			c.loadType(t, entry.Value)
+		case entry.Key == "resource_def" || entry.Key == "resource":
+			c.loadComputedTypes(t, entry.Value.Get("type"))
+		case entry.Key == "properties" && v.Get("type").Text() == chainType:
+			c.loadComputedTypes(t, entry.Value.Get("resources"))
+		}
+		c.loadTypes(t, entry.Value)
+	}
+}
+
+func (c *compiler) loadType(t *template, name value.Value) {
+	if !isTemplateName(name.Text()) {
+		return
+	}
+	location, err := locate(t.file, name.Text())
+	if c.faults.AddAt(name.Pos(), "", err); err == nil {
+		c.template(name.Pos(), location)
+	}
+}
+
+// loadComputedTypes compiles the templates that an expression may give, as its own text or as a parameter's.
+func (c *compiler) loadComputedTypes(t *template, expression value.Value) {
+	for text := range leaves(expression) {
+		c.loadType(t, text)
+		p := t.parameters[text.Text()]
+		if p == nil {
+			continue
+		}
+		given := []value.Value{c.options.Parameters.Get(p.name)}
+		for _, env := range c.environments {
+			given = append(given, env.Get("parameters").Get(p.name), env.Get("parameter_defaults").Get(p.name))
+		}
+		if !slices.ContainsFunc(given, func(v value.Value) bool { return !v.IsNull() }) {
+			given = []value.Value{p.fallback}
+		}
+		for candidate := range leaves(value.List(given...)) {
+			for _, name := range split(candidate, ",") {
+				c.loadType(t, name.OrAt(text.Pos()))
+			}
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package hot
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/value"
+)
+
+// scalingGroup is OS::Heat::AutoScalingGroup. Its size changes on signals, so the world keeps it:
+// the group opens with a resource of its own type, in place of a barrier.
+type scalingGroup struct {
+	*group
+	sizer instance
+}
+
+func expandScalingGroup(base *group) instance {
+	g := &scalingGroup{group: base}
+	template := g.required(g.properties, "resource", value.KindMap)
+	g.check(expectKeys(template, "resource", "type", "properties", "metadata", "deletion_policy", "update_policy", "description", "depends_on"))
+	member := definition{
+		typeName:     g.required(template, "type", value.KindString),
+		properties:   g.property(template, "properties", value.KindMap),
+		metadata:     g.property(template, "metadata", value.KindMap),
+		updatePolicy: g.property(template, "update_policy", value.KindMap),
+	}
+	var err error
+	member.retained, err = retains(g.property(template, "deletion_policy", value.KindString), wallaby)
+	g.check(err)
+
+	node := g.node(g.definition, g.kind)
+	if node.Address = g.address.Start(); !g.properties.IsUnknown() {
+		node.Properties = node.Properties.Without("resource", "rolling_updates")
+	}
+	g.sizer = g.place(node)
+	size, err := g.sizer.attribute("current_size", nil)
+	g.check(err)
+	count, known := toInt(size)
+	g.shapeless = g.shapeless || !known
+	policy := g.properties.Get("rolling_updates")
+	most, _ := toInt(g.properties.Get("max_size"))
+	g.batchSize(policy, most, "min_in_service") // what would be refused once the group has grown is refused now
+	g.batches.update = g.batchSize(policy, count, "min_in_service")
+
+	for index := range g.size(count) {
+		g.add(strconv.Itoa(index), member)
+	}
+	g.close(g)
+	return g // even if it is shapeless: scaling policies need only its ID
+}
+
+func (g *scalingGroup) reference() value.Value { return g.sizer.reference() }
+
+func (g *scalingGroup) attribute(name string, path []value.Value) (value.Value, error) {
+	switch {
+	case g.shapeless:
+		return unknown, nil
+	case name == "current_size":
+		return value.Int(len(g.names)), nil
+	case name == "refs":
+		return g.group.attribute(name, path)
+	case name == "refs_map":
+		return descend(g.references(), path), nil
+	case name == "outputs":
+		return g.attributeByMember(path)
+	case name == "outputs_list":
+		each, err := g.attributeByMember(path)
+		return valuesOf(each), err
+	case strings.HasPrefix(name, memberPrefix):
+		return memberAttribute(name, path, g.member)
+	}
+	hint := diag.Suggest(name, []string{"current_size", "refs", "refs_map", "outputs", "outputs_list"})
+	return unknown, fmt.Errorf("%s has no attribute %q%s", g.kind, name, hint)
+}
+
+func (g *scalingGroup) attributes() value.Value {
+	if g.shapeless {
+		return unknown
+	}
+	return g.group.attributes().With("refs_map", g.references()).With("current_size", value.Int(len(g.names)))
+}
