@@ -16,7 +16,7 @@ type collection struct {
 	store
 	*dialect
 	one, many string // its keys in bodies
-	path      string // a child's holds {parent}
+	path      string // if it is not many; a child's holds {parent}
 	title     string // as the names of its exceptions spell it
 	missing   string // the message for an ID that is not there
 	schema    schema
@@ -43,6 +43,8 @@ type dialect struct {
 	pageSize int
 	// allow vets every new object.
 	allow func(c *collection, o object) error
+	// retire takes the place of removal, where that is not immediate.
+	retire func(c *collection, o object)
 }
 
 // open makes c ready for use.
@@ -52,20 +54,21 @@ func (s *service) open(d *dialect, c *collection) *collection {
 }
 
 // routeCollection serves the five regular calls.
-func (s *service) routeCollection(c *collection) {
-	s.route("GET "+c.path, http.StatusOK, c.list)
-	s.route("POST "+c.path, http.StatusCreated, c.post)
-	s.route("GET "+c.path+"/{id}", http.StatusOK, at(c.findAtPath, func(r *request, o object) (any, error) {
+func (s *service) routeCollection(root string, c *collection) {
+	path := root + cmp.Or(c.path, c.many)
+	s.route("GET "+path, http.StatusOK, c.list)
+	s.route("POST "+path, http.StatusCreated, c.post)
+	s.route("GET "+path+"/{id}", http.StatusOK, at(c.findAtPath, func(r *request, o object) (any, error) {
 		return object{c.one: c.selected(r, o)}, nil
 	}))
-	s.route("PUT "+c.path+"/{id}", http.StatusOK, at(c.findOwn, func(r *request, o object) (any, error) {
+	s.route("PUT "+path+"/{id}", http.StatusOK, at(c.findOwn, func(r *request, o object) (any, error) {
 		given, err := r.read(c.one, c.schema, updating)
 		if err == nil {
 			o, err = c.update(r, o, given)
 		}
 		return c.reply(r, o, err)
 	}))
-	s.route("DELETE "+c.path+"/{id}", http.StatusNoContent, at(c.findOwn, func(r *request, o object) (any, error) {
+	s.route("DELETE "+path+"/{id}", http.StatusNoContent, at(c.findOwn, func(r *request, o object) (any, error) {
 		return nil, c.delete(r, o)
 	}))
 }
@@ -191,7 +194,11 @@ func (c *collection) delete(r *request, o object) error {
 			return err
 		}
 	}
-	c.remove(o.id())
+	if c.retire != nil {
+		c.retire(c, o)
+	} else {
+		c.remove(o.id())
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 )
 
 type neutron struct {
@@ -85,8 +86,7 @@ func clash(kind, format string, args ...any) error {
 
 // plain serves a collection that lacks Neutron's standard attributes.
 func (n *neutron) plain(c *collection) *collection {
-	c.path = "/v2.0/" + cmp.Or(c.path, c.many)
-	n.routeCollection(n.open(n.dialect, c))
+	n.routeCollection("/v2.0/", n.open(n.dialect, c))
 	return c
 }
 
@@ -97,12 +97,7 @@ func (n *neutron) standard(c *collection) *collection {
 		"created_at": computed, "updated_at": computed, "revision_number": computed,
 	}.with(c.schema)
 	n.plain(c)
-	// Tags of QoS policies are served under the name of the collection, not under its path.
-	path := c.path
-	if c.one == "policy" {
-		path = "/v2.0/policies"
-	}
-	routeTags(n.service, path+"/{id}/tags", tagging{
+	routeTags(n.service, "/v2.0/"+strings.ReplaceAll(c.many, "_", "-")+"/{id}/tags", tagging{
 		find: c.findOwn, is: shortText,
 		set: func(_ *request, o object, tags []string) error {
 			c.change(o.id(), object{"tags": tags, "_revision": o.num("_revision") + 1})

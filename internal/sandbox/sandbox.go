@@ -53,6 +53,9 @@ func New(opts Options) *Cloud {
 	c.neutron = newNeutron(c)
 	c.cinder = newCinder(c)
 	c.nova = newNova(c)
+	addOctavia(c)
+	addDesignate(c)
+	addSwift(c)
 	c.seed()
 	return c
 }

@@ -23,6 +23,7 @@ func (c *Cloud) seed() {
 		must(c.nova.addFlavor(must(admin.parse(object{"name": f.name, "ram": f.ram, "vcpus": f.vcpus, "disk": f.disk}, flavorSchema, creating))))
 	}
 	must(c.cinder.addType(object{"name": defaultVolumeType, "description": "Default Volume Type"}))
+	must(c.cinder.addType(object{"name": "fast"}))
 	must(c.nova.addKeyPair(member.caller().user, object{"name": "lab", "type": "ssh", "public_key": unusableKey()}))
 	c.seedNetworks(admin)
 }

@@ -19,7 +19,8 @@ type Login struct{ AuthURL, User, Password, Project string }
 // test's own goroutine.
 //
 // A target is a service, then the path below its versioned root: "network/ports?name=a",
-// "compute/servers/detail", "volume/volumes", "image/images". A full URL works too.
+// "compute/servers/detail", "volume/volumes", "image/images", "load-balancer/lbaas/pools", "dns/zones",
+// "object-store/a-container". A full URL works too.
 // A body is nil, a string that is sent as it is, or a value that is sent as JSON.
 type Client struct {
 	t     testing.TB
@@ -76,6 +77,8 @@ func (c *Client) List(target string) []Object {
 		target = ""
 		if next, ok := page["next"].(string); ok {
 			target = "image" + strings.TrimPrefix(next, "/v2")
+		} else if links, ok := page["links"].(Object); ok {
+			target, _ = links["next"].(string)
 		}
 		for key, value := range page {
 			items, _ := value.([]any)
