@@ -25,8 +25,6 @@ type Kind struct {
 	Pure bool
 	// Lenient kinds accept any property, and give null for any attribute.
 	Lenient bool
-	// OpenAttributes allows attributes that are not listed. They follow every field.
-	OpenAttributes bool
 	// OwnTimeout exempts a Busy object from the stack's timeout, because Read fails it in its own time.
 	OwnTimeout bool
 
@@ -36,6 +34,9 @@ type Kind struct {
 	// Derive returns, as a map, the attributes that follow from the properties without a write.
 	// live holds the object's present attributes, or null if it is yet to be made.
 	Derive func(properties, live value.Value) (value.Value, error)
+	// Declares reports whether properties give the resource an attribute beyond Attributes.
+	// Such an attribute follows every field.
+	Declares func(properties value.Value, attribute string) bool
 	// Links states the order and the exclusions that templates leave unsaid.
 	Links func(properties value.Value) Links
 	// AwaitsGuest reports whether the resource waits for a guest to call back.

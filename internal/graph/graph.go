@@ -83,6 +83,8 @@ type World interface {
 	Exists(collection string, nameOrID value.Value) error
 	// Project returns the ID of the cloud project.
 	Project() value.Value
+	// Warn takes a fault that stops nothing, such as an output that cannot be evaluated.
+	Warn(err error)
 }
 
 // Outcome is a placed resource as templates see it.

@@ -25,6 +25,9 @@ func (v Value) Secret() Value {
 	return v
 }
 
+// IsSecret reports whether v is secret as a whole, which for a map includes its keys.
+func (v Value) IsSecret() bool { return v.secret }
+
 // HasSecret reports whether any part of v is secret.
 func (v Value) HasSecret() bool { return v.tainted }
 

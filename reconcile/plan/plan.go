@@ -99,6 +99,20 @@ func (p *Plan) Faults() error {
 	return faults.Err()
 }
 
+// Warnings returns the faults of the template that stop nothing.
+func (p *Plan) Warnings() error { return p.planner.warnings.Err() }
+
+// IDs returns the ID of each resource that has one and keeps it.
+func (p *Plan) IDs() map[graph.Address]string {
+	ids := map[graph.Address]string{}
+	for _, r := range p.planner.placed {
+		if r.id.IsKnown() {
+			ids[r.node.Address] = r.id.Text()
+		}
+	}
+	return ids
+}
+
 // Label returns the address or the name that an ID stands for.
 func (p *Plan) Label(id string) (string, bool) {
 	label, ok := p.planner.labels[id]

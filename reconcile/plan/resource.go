@@ -60,7 +60,7 @@ func (r *resource) Attribute(name string) (value.Value, error) {
 	switch {
 	case attribute.Unsupported != "":
 		return value.Unknown(""), diag.Unsupportedf(diag.Pos{}, "attribute %s of %s is not supported: %s", name, r.kind.Type, attribute.Unsupported)
-	case declared || r.kind.Lenient || r.kind.OpenAttributes:
+	case declared || r.kind.Lenient || r.kind.Declares != nil && r.kind.Declares(r.want.Properties, name):
 		return r.attribute(name), nil
 	}
 	names := make([]string, len(r.kind.Attributes))
@@ -71,7 +71,7 @@ func (r *resource) Attribute(name string) (value.Value, error) {
 }
 
 func (r *resource) Attributes() value.Value {
-	if r.kind == nil || r.kind.OpenAttributes && r.does(Create, Replace, Update, Wait) {
+	if r.kind == nil || r.kind.Declares != nil && r.does(Create, Replace, Update, Wait) {
 		return value.Unknown("")
 	}
 	var entries []value.Entry
@@ -80,7 +80,7 @@ func (r *resource) Attributes() value.Value {
 			entries = append(entries, value.Entry{Key: attribute.Name, Value: r.attribute(attribute.Name)})
 		}
 	}
-	if r.kind.OpenAttributes {
+	if r.kind.Declares != nil {
 		for _, name := range r.want.Attributes.Keys() {
 			entries = append(entries, value.Entry{Key: name, Value: r.attribute(name)})
 		}

@@ -14,7 +14,7 @@ import (
 // arrives, since what later ones can know of it depends on whether it changes.
 type planner struct {
 	Input
-	faults diag.List
+	faults, warnings diag.List
 
 	recorded map[graph.Address][]*state.Record
 	ownIDs   map[string]bool
@@ -111,6 +111,8 @@ func (p *planner) Exists(collection string, nameOrID value.Value) error {
 	}
 	return err
 }
+
+func (p *planner) Warn(err error) { p.warnings.Add(err) }
 
 func (p *planner) Project() value.Value {
 	if p.Cloud == nil {

@@ -1,0 +1,196 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/policy"
+	"github.com/damperhq/damper/source"
+)
+
+// Checkout is one revision of a repository.
+type Checkout struct {
+	*source.Repository
+	FS fs.FS
+	// Origin names the repository. Only stacks that came from it are pruned when it lacks them.
+	Origin   string
+	Revision string
+	// AllowUnset takes parameters with no value as unknown, for templates that no stack declares.
+	AllowUnset bool
+
+	mu        sync.Mutex
+	rulebooks map[string]*rulebook // by folder
+	fetched   source.Files         // by URL, so that a revision means one thing
+}
+
+// rulebook is a folder of rules, compiled once for all the stacks that it governs.
+type rulebook struct {
+	engine *policy.Engine
+	files  source.Files
+	err    error
+}
+
+func (c *Checkout) rulebook(ctx context.Context, dir string) *rulebook {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.rulebooks[dir] == nil {
+		book, recorder := &rulebook{}, source.Record(c.FS)
+		book.engine, book.err = policy.Load(context.WithoutCancel(ctx), recorder, dir)
+		book.files = recorder.Files()
+		if c.rulebooks == nil {
+			c.rulebooks = map[string]*rulebook{}
+		}
+		c.rulebooks[dir] = book
+	}
+	return c.rulebooks[dir]
+}
+
+func (c *Checkout) fetch(url string, get func(string) ([]byte, error)) ([]byte, error) {
+	c.mu.Lock()
+	content, ok := c.fetched[url]
+	c.mu.Unlock()
+	if ok {
+		return content, nil
+	}
+	content, err := get(url)
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.fetched == nil {
+			c.fetched = source.Files{}
+		}
+		c.fetched[url] = content
+	}
+	return content, err
+}
+
+func (c *Checkout) stack(name string) *source.Stack {
+	if i := slices.IndexFunc(c.Stacks, func(s *source.Stack) bool { return s.Name == name }); i >= 0 {
+		return c.Stacks[i]
+	}
+	return nil
+}
+
+// declare compiles a stack. upstream holds the results of the stacks that it depends on.
+func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *source.Stack, upstream map[string]*Result) *Desired {
+	d := &Desired{declaration: declaration{
+		Name: stack.Name, Origin: checkout.Origin, Revision: checkout.Revision, Pos: stack.Pos,
+		DependsOn: stack.DependsOn, Mode: cmp.Or(stack.Mode, source.Sync), AllowDestructive: stack.AllowDestructive,
+		IgnoreDrift: stack.IgnoreDrift, Moved: stack.Moved, PolicyDir: stack.PolicyDir,
+		Inputs: inputs{Cloud: cmp.Or(stack.Cloud, r.Cloud), Template: stack.Template, Environments: stack.Environments, URLs: source.Files{}},
+	}}
+	for _, each := range checkout.Waivers {
+		d.Waivers = append(d.Waivers, waiver(each))
+	}
+	var faults diag.List
+	faults.Add(stack.Err)
+	faults.Add(d.importFrom(upstream, stack))
+
+	book := checkout.rulebook(ctx, stack.PolicyDir)
+	d.rules, d.Rules = book.engine, book.files
+	faults.AddAt(stack.Pos, "", book.err)
+
+	var fetch func(string) ([]byte, error)
+	if r.Fetch != nil {
+		fetch = func(url string) (content []byte, err error) {
+			d.Inputs.URLs[url], err = checkout.fetch(url, r.Fetch)
+			return d.Inputs.URLs[url], err
+		}
+	}
+	if stack.Template != "" {
+		recorder := source.Record(checkout.FS)
+		faults.AddAt(stack.Pos, "", d.compile(recorder, checkout.AllowUnset || stack.Err != nil, fetch))
+		d.Inputs.Files = recorder.Files()
+	}
+	d.faults = faults.Err()
+	return d
+}
+
+// importFrom sets the parameters, with the outputs of other stacks among them.
+func (d *Desired) importFrom(upstream map[string]*Result, stack *source.Stack) error {
+	for _, name := range stack.DependsOn {
+		if result := upstream[name]; result == nil || !result.built {
+			d.blocked = fmt.Errorf("it depends on stack %s, which is %s", name, conditionOf(result))
+		} else if len(result.Pending) > 0 {
+			d.awaitsUpstream = true
+		}
+	}
+	var faults diag.List
+	parameters := value.Map().Merge(stack.Parameters)
+	for _, each := range stack.Imports {
+		imported := value.Unknown("")
+		if result := upstream[each.Stack]; result != nil && result.built && !result.Outputs.IsUnknown() {
+			if result.Outputs.Has(each.Output) {
+				imported = result.Outputs.Get(each.Output)
+			} else {
+				faults.Addf(each.Pos, "stack %s has no output %q%s", each.Stack, each.Output, diag.Suggest(each.Output, result.Outputs.Keys()))
+			}
+		}
+		parameters = parameters.Merge(value.Map(value.Entry{Key: each.Parameter, Value: imported.At(each.Pos), Pos: each.Pos}))
+	}
+	d.Inputs.Parameters = value.Stored(parameters)
+	return faults.Err()
+}
+
+func conditionOf(result *Result) string {
+	if result == nil || result.Condition == "" {
+		return "not built yet"
+	}
+	return string(result.Condition)
+}
+
+// abandoned returns the recorded stacks that came from the checkout's repository and are no longer in it.
+func (r *Reconciler) abandoned(ctx context.Context, checkout *Checkout) ([]*state.Stack, error) {
+	if r.Store == nil {
+		return nil, nil
+	}
+	stacks, err := r.Store.Stacks(ctx)
+	return slices.DeleteFunc(stacks, func(s *state.Stack) bool { return s.Origin != checkout.Origin || checkout.stack(s.Name) != nil }), err
+}
+
+// retire returns the wish to prune an abandoned stack. leaving names the stacks that count as gone.
+func (r *Reconciler) retire(ctx context.Context, checkout *Checkout, stack *state.Stack, leaving map[string]bool) *Desired {
+	d := &Desired{removal: true}
+	err := r.Store.Source(ctx, stack.Name, &d.declaration)
+	d.declaration = declaration{
+		Name: stack.Name, Origin: stack.Origin, Revision: checkout.Revision, Inputs: inputs{Cloud: stack.Cloud},
+		Mode: source.Mode(stack.Mode), AllowDestructive: stack.AllowDestructive, PolicyDir: d.PolicyDir,
+	}
+	for _, each := range checkout.Waivers {
+		d.Waivers = append(d.Waivers, waiver(each))
+	}
+	book := checkout.rulebook(ctx, d.PolicyDir)
+	d.rules = book.engine
+	// A fault may be all that hides the stack, and an error is never an empty desired state.
+	d.faults = errors.Join(err, checkout.Err, book.err)
+	if !slices.Contains(checkout.Manifests, stack.Manifest) {
+		d.caution = stack.Manifest + " is gone"
+	}
+	users, err := r.Dependants(ctx, stack.Name)
+	if users = slices.DeleteFunc(users, func(name string) bool { return leaving[name] }); len(users) > 0 {
+		err = fmt.Errorf("it has left the repository, but stack %s still depends on it", users[0])
+	}
+	d.blocked = err
+	return d
+}
+
+// Dependants names the recorded stacks that use a stack.
+func (r *Reconciler) Dependants(ctx context.Context, name string) ([]string, error) {
+	stacks, err := r.Store.Stacks(ctx)
+	users := map[string]bool{}
+	for _, stack := range stacks {
+		if slices.Contains(stack.DependsOn, name) {
+			users[stack.Name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(users)), err
+}

@@ -1,0 +1,248 @@
+package reconcile
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/source"
+)
+
+// approvalPoll is how often the state is asked for approvals, while a stack waits for one.
+const approvalPoll = 500 * time.Millisecond
+
+// Daemon follows a source, and keeps every stack of it converged.
+//
+// Each stack has passes of its own, so one that waits an hour for a guest holds up only the
+// stacks that depend on it. All scheduling happens on the goroutine of Run.
+type Daemon struct {
+	*Reconciler
+	Source   source.Source
+	Interval time.Duration // between polls of the source, and between passes over a stack
+	Log      *slog.Logger
+	// Wake, if set, calls for a pass over every stack.
+	Wake <-chan struct{}
+	// Passed, if set, hears of every pass that ran to its end.
+	Passed func(revision string, result *Result)
+
+	checkout *Checkout
+	workers  map[string]*worker
+	ended    chan *worker
+}
+
+// Run returns once ctx has ended and the calls under way have been recorded.
+func (d *Daemon) Run(ctx context.Context) {
+	d.workers, d.ended = map[string]*worker{}, make(chan *worker)
+	checkouts := make(chan *Checkout)
+	var following sync.WaitGroup
+	following.Go(func() { d.follow(ctx, checkouts) })
+	defer following.Wait()
+	defer d.drain()
+
+	passes, approvals := time.NewTicker(d.Interval), time.NewTicker(approvalPoll)
+	defer passes.Stop()
+	defer approvals.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case d.checkout = <-checkouts:
+			passes.Reset(d.Interval)
+			d.enlist(ctx)
+			for _, w := range d.workers {
+				w.restart()
+			}
+		case <-passes.C:
+			d.callAll(ctx)
+		case <-d.Wake:
+			d.callAll(ctx)
+		case <-approvals.C:
+			d.collectApprovals(ctx)
+		case w := <-d.ended:
+			d.review(w)
+		}
+		d.dispatch(ctx)
+	}
+}
+
+func (d *Daemon) callAll(ctx context.Context) {
+	d.enlist(ctx)
+	for _, w := range d.workers {
+		w.overdue, w.due = w.due, true
+	}
+}
+
+// enlist makes sure that there is a worker for each stack that is declared, or was.
+func (d *Daemon) enlist(ctx context.Context) {
+	if d.checkout == nil {
+		return
+	}
+	abandoned, err := d.abandoned(ctx, d.checkout)
+	if err != nil {
+		d.Log.Error("cannot read the state", "error", err)
+		return
+	}
+	wanted := map[string]*state.Stack{}
+	for _, stack := range abandoned {
+		wanted[stack.Name] = stack
+	}
+	for _, stack := range d.checkout.Stacks {
+		wanted[stack.Name] = nil
+	}
+	maps.DeleteFunc(d.workers, func(name string, w *worker) bool {
+		_, ok := wanted[name]
+		return !ok && w.stop == nil
+	})
+	for name, record := range wanted {
+		if d.workers[name] == nil {
+			d.workers[name] = &worker{name: name, due: true}
+		}
+		d.workers[name].abandoned = record
+	}
+}
+
+// upstream returns the workers whose passes w should follow.
+func (d *Daemon) upstream(w *worker) []*worker {
+	var before []*worker
+	stack := d.checkout.stack(w.name)
+	for _, other := range d.workers {
+		switch {
+		case other == w:
+		case stack != nil && stack.Err == nil && slices.Contains(stack.DependsOn, other.name):
+			before = append(before, other)
+		case stack == nil && other.abandoned == nil: // it goes once the others have let go of it
+			before = append(before, other)
+		}
+	}
+	return before
+}
+
+// dispatch starts the passes that are due. A stack lets those that it depends on go first,
+// but not for longer than an interval, since its own drift wants repair too.
+func (d *Daemon) dispatch(ctx context.Context) {
+	for _, w := range d.workers {
+		if !w.due || w.stop != nil {
+			continue
+		}
+		upstream, waiting := map[string]*Result{}, false
+		for _, other := range d.upstream(w) {
+			waiting = waiting || other.due || other.stop != nil
+			if other.checkout == d.checkout {
+				upstream[other.name] = other.result
+			}
+		}
+		if !waiting || w.overdue {
+			d.launch(ctx, w, upstream)
+		}
+	}
+}
+
+func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Result) {
+	checkout, stack, abandoned := d.checkout, d.checkout.stack(w.name), w.abandoned
+	w.due, w.overdue = false, false
+	if stack == nil && abandoned == nil {
+		return
+	}
+	options := Options{Repair: true, resting: w.resting()}
+	ctx, w.stop = context.WithCancel(ctx)
+	go func() {
+		defer func() { d.ended <- w }()
+		var desired *Desired
+		if stack != nil {
+			desired = d.declare(ctx, checkout, stack, upstream)
+		} else {
+			desired = d.retire(ctx, checkout, abandoned, nil)
+		}
+		if result := d.Apply(ctx, desired, options); ctx.Err() == nil {
+			w.outcome = outcome{checkout: checkout, result: result, removal: desired.removal}
+		}
+	}()
+}
+
+// review takes in the end of a pass.
+func (d *Daemon) review(w *worker) {
+	w.stop()
+	ended := w.outcome
+	w.stop, w.outcome = nil, outcome{}
+	if ended.result == nil {
+		return
+	}
+	d.logOutcome(w, ended)
+	news := w.checkout != ended.checkout || w.result.built != ended.result.built || !w.result.Outputs.Equal(ended.result.Outputs) && ended.result.built
+	w.checkout, w.result = ended.checkout, ended.result
+	w.backOff(d.Interval)
+	if ended.removal && ended.result.Condition == state.InSync {
+		news, w.abandoned = true, nil
+	}
+	for _, other := range d.workers {
+		blocked := other.abandoned != nil && other.result != nil && other.result.Condition == state.Blocked
+		if news && other != w && (blocked || slices.Contains(d.upstream(other), w)) {
+			other.due = true
+		}
+	}
+	if d.Passed != nil {
+		d.Passed(ended.checkout.Revision, ended.result)
+	}
+}
+
+func (d *Daemon) collectApprovals(ctx context.Context) {
+	for _, w := range d.workers {
+		if w.result == nil || w.stop != nil || len(w.acting().Request) == 0 {
+			continue
+		}
+		approval, err := d.Store.Approval(ctx, w.name)
+		if seen := hash(approval); err == nil && approval.Digest == w.acting().digest && seen != w.approval {
+			w.approval, w.due = seen, true
+		}
+	}
+}
+
+func (d *Daemon) drain() {
+	for {
+		running := func(w *worker) bool { return w.stop != nil }
+		if !slices.ContainsFunc(slices.Collect(maps.Values(d.workers)), running) {
+			return
+		}
+		d.review(<-d.ended)
+	}
+}
+
+func (d *Daemon) logOutcome(w *worker, ended outcome) {
+	result := ended.result
+	problems := result.Problems()
+	if result.Repair != nil {
+		problems = append(problems, result.Repair.Problems()...)
+	}
+	log := d.Log.With("stack", w.name, "revision", short(ended.checkout.Revision))
+	summary := hash([]any{result.Condition, problems, summarize(result.Pending), ended.checkout.Revision})
+	if summary == w.logged && len(result.Made) == 0 {
+		log.Debug("nothing new", "condition", result.Condition)
+		return
+	}
+	w.logged = summary
+	for _, finding := range result.Findings {
+		if result.Condition != state.Denied {
+			log.Warn("policy", "severity", finding.Severity, "rule", finding.Rule, "resource", finding.Resource,
+				"file", finding.File, "line", finding.Line, "message", finding.Message)
+		}
+	}
+	for _, warning := range lines(result.Warnings) {
+		log.Warn("template", "problem", warning)
+	}
+	switch {
+	case len(problems) > 0:
+		for _, problem := range problems {
+			log.Error("stack is "+string(result.Condition), "problem", problem)
+		}
+	case result.Condition != state.InSync:
+		log.Warn("stack is "+string(result.Condition), "pending", summarize(result.Pending))
+	case ended.removal:
+		log.Info("stack is removed", "changes", len(result.Made))
+	default:
+		log.Info("stack is in-sync", "changes", len(result.Made))
+	}
+}

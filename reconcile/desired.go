@@ -1,0 +1,139 @@
+package reconcile
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/policy"
+	"github.com/damperhq/damper/source"
+	"github.com/damperhq/damper/source/hot"
+)
+
+// Desired is one stack as one revision declares it, compiled and ready to plan.
+type Desired struct {
+	declaration
+	program graph.Program // nil wants the stack gone
+	rules   *policy.Engine
+
+	faults  error // in its source
+	blocked error // by another stack
+	// awaitsUpstream means that it is planned ahead of changes to the stacks that it depends on.
+	awaitsUpstream bool
+	// caution says why even harmless changes need approval.
+	caution string
+	removal bool
+}
+
+// declaration is stored as a stack's last good source, so it holds all that compiling takes.
+type declaration struct {
+	Name     string   `json:"name"`
+	Origin   string   `json:"origin"`
+	Revision string   `json:"revision"`
+	Pos      diag.Pos `json:"pos"`
+	Inputs   inputs   `json:"inputs"`
+
+	DependsOn        []string          `json:"depends_on"`
+	Mode             source.Mode       `json:"mode"`
+	AllowDestructive bool              `json:"allow_destructive"`
+	IgnoreDrift      []string          `json:"ignore_drift"`
+	Moved            map[string]string `json:"moved"`
+
+	PolicyDir string       `json:"policy_dir"`
+	Rules     source.Files `json:"rules"`
+	Waivers   []waiver     `json:"waivers"`
+}
+
+// inputs decide what is built.
+type inputs struct {
+	Cloud        string       `json:"cloud"`
+	Template     string       `json:"template"`
+	Environments []string     `json:"environments"`
+	Parameters   value.Stored `json:"parameters"`
+	Files        source.Files `json:"files"`
+	URLs         source.Files `json:"urls"`
+}
+
+type waiver struct {
+	Rule     string    `json:"rule"`
+	Stack    string    `json:"stack"`
+	Resource string    `json:"resource"`
+	Reason   string    `json:"reason"`
+	Expires  time.Time `json:"expires"`
+	Pos      diag.Pos  `json:"pos"`
+}
+
+// Removes reports whether the stack is to be destroyed.
+func (d *Desired) Removes() bool { return d.removal }
+
+// digest changes with what is built.
+func (d *declaration) digest() string { return hash(d.Inputs) }
+
+// fingerprint also changes with the rules and the settings.
+func (d declaration) fingerprint() string {
+	d.Revision = ""
+	return hash(d)
+}
+
+// hash is empty for data with an unknown part.
+func hash(data any) string {
+	encoded, err := json.Marshal(data)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
+}
+
+func (d *Desired) compile(fsys fs.FS, allowUnset bool, fetch func(string) ([]byte, error)) error {
+	program, err := hot.Compile(hot.Options{
+		FS: fsys, Template: d.Inputs.Template, Environments: d.Inputs.Environments,
+		Parameters: value.Value(d.Inputs.Parameters), AllowUnset: allowUnset, Fetch: fetch,
+	})
+	if program != nil {
+		d.program = program
+	}
+	return err
+}
+
+// lastGood returns the latest source of a stack that passed its checks, or nil.
+func (r *Reconciler) lastGood(ctx context.Context, refused *Desired) (*Desired, error) {
+	good := &Desired{}
+	err := r.Store.Source(ctx, refused.Name, &good.declaration)
+	if err != nil || good.Name == "" {
+		return nil, err
+	}
+	if refused.Mode == source.Observe || refused.Mode == source.Manual && good.Mode == source.Sync {
+		good.Mode = refused.Mode // asking Damper to hold still works even from a commit with faults
+	}
+	stored := func(url string) ([]byte, error) {
+		if content, ok := good.Inputs.URLs[url]; ok {
+			return content, nil
+		}
+		return nil, fs.ErrNotExist
+	}
+	if err = good.compile(good.Inputs.Files.FS(), false, stored); err == nil {
+		good.rules, err = policy.Load(ctx, good.Rules.FS(), good.PolicyDir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the last good revision no longer compiles: %s", err) //nolint:errorlint // its positions are not in this revision
+	}
+	return good, nil
+}
+
+// Removal returns the wish to destroy a stack, from its record alone.
+func (r *Reconciler) Removal(ctx context.Context, name string) (*Desired, error) {
+	stack, err := r.Store.Stack(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &Desired{
+		declaration: declaration{Name: name, Origin: stack.Origin, Mode: source.Sync, Inputs: inputs{Cloud: stack.Cloud}},
+		removal:     true,
+	}, nil
+}

@@ -1,0 +1,74 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/damperhq/damper/source"
+)
+
+// follow sends a checkout for each new revision of the source.
+func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
+	changed := make(chan struct{}, 1)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() {
+		err := d.Source.Watch(ctx, func() {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		})
+		if err != nil && ctx.Err() == nil {
+			d.Log.Warn("cannot watch the source, and will only poll it", "error", err)
+		}
+	})
+
+	var latest *Checkout
+	var trouble string
+	for {
+		revision, err := d.Source.Fetch(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if now := fmt.Sprint(err); now != trouble && err != nil {
+			d.Log.Error("cannot read the source; drift is still repaired", "source", d.Source.Origin(), "error", err)
+		} else if now != trouble && trouble != "" {
+			d.Log.Info("the source can be read again", "source", d.Source.Origin())
+		}
+		trouble = fmt.Sprint(err)
+
+		if latest == nil || revision != nil && revision.ID != latest.Revision {
+			latest = d.checkOut(revision, err)
+			select {
+			case checkouts <- latest:
+			case <-ctx.Done():
+			}
+		}
+		select {
+		case <-changed:
+		case <-time.After(d.Interval):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (d *Daemon) checkOut(revision *source.Revision, err error) *Checkout {
+	if revision == nil { // every recorded stack is then held to its last good source
+		return &Checkout{Repository: &source.Repository{Err: err}, FS: source.Files{}.FS(), Origin: d.Source.Origin()}
+	}
+	checkout := &Checkout{Repository: source.Load(revision.FS), FS: revision.FS, Origin: d.Source.Origin(), Revision: revision.ID}
+	d.Log.Info("new revision", "revision", short(revision.ID), "subject", revision.Subject, "stacks", len(checkout.Stacks))
+	for _, problem := range lines(checkout.Err) {
+		d.Log.Error("revision has a fault", "revision", short(revision.ID), "problem", problem)
+	}
+	if len(checkout.Manifests) == 0 && checkout.Err == nil {
+		d.Log.Warn("revision has no damper.yaml", "revision", short(revision.ID))
+	}
+	return checkout
+}
+
+func short(revision string) string { return revision[:min(len(revision), 8)] }

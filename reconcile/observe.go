@@ -1,0 +1,131 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/providers"
+	"github.com/damperhq/damper/reconcile/plan"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// lateArrival is how long a create that got no answer is given to show its object.
+	lateArrival = 30 * time.Second
+	maxReaders  = 16
+)
+
+func (r *Reconciler) timeout() time.Duration { return cmp.Or(r.Timeout, time.Hour) }
+
+// observe reads the objects of records, from listings that all stacks share.
+// It fails only if the cloud or the state is out of reach; any other failure is an Observation.
+func (p *pass) observe(ctx context.Context, records []*state.Record) error {
+	fresh := providers.Freshness{ListedSince: time.Now()}
+	steps := make([]*step, len(records))
+	var readers errgroup.Group
+	readers.SetLimit(maxReaders)
+	for i, record := range records {
+		steps[i] = p.newStep(nil)
+		readers.Go(func() error {
+			steps[i].observe(ctx, record, fresh)
+			return steps[i].fatal
+		})
+	}
+	err := readers.Wait()
+	for _, s := range steps {
+		p.absorb(s)
+	}
+	if p.desired.faults != nil {
+		return errors.Join(err, ctx.Err()) // the plan goes on, to find all the other faults
+	}
+	return cmp.Or(err, ctx.Err(), p.cloud.err())
+}
+
+func (s *step) observe(ctx context.Context, record *state.Record, fresh providers.Freshness) {
+	kind, err := s.cloud.catalog.Kind(record.Type)
+	if err != nil || kind.Pure || record.External {
+		return
+	}
+	var seen plan.Observation
+	driver, err := s.cloud.driver(ctx, kind)
+	if err == nil && record.Phase == state.Intended {
+		record, err = s.adopt(ctx, driver, record)
+		fresh = providers.Freshness{}
+	}
+	switch {
+	case err != nil:
+	case record.Phase != state.Intended:
+		seen.Object, err = driver.Read(ctx, record.Instance(), fresh)
+	case time.Since(record.Since) < lateArrival:
+		seen.Status, seen.Note = providers.Busy, "the call to create it got no answer; looking for it"
+	default:
+		seen.Gone = true
+	}
+	if errors.Is(err, providers.ErrGone) && record.Phase != state.Intended {
+		seen = plan.Observation{Gone: true}
+	} else if err != nil {
+		seen = plan.Observation{Err: fmt.Errorf("it could not be read: %w", scrub(err, record))}
+	}
+	seen.Note = scrubText(seen.Note, record)
+	s.seen[record.Mark] = s.conclude(ctx, kind, record, seen)
+}
+
+// conclude applies the clock to a reading, and stores what follows from it.
+func (s *step) conclude(ctx context.Context, kind *providers.Kind, record *state.Record, seen plan.Observation) plan.Observation {
+	age := time.Since(record.Since)
+	if seen.Status == providers.Busy && !kind.OwnTimeout && age > s.timeout {
+		note := fmt.Sprintf("still busy after %s: %s", s.timeout, seen.Note)
+		switch record.Phase {
+		case state.Creating, state.Deleting:
+			seen.Status, seen.Note = providers.Failed, note
+		case state.Updating:
+			seen.Err = errors.New(note)
+		}
+	}
+	// Long after the create, an object may well have worked in between, with nobody watching.
+	watched := age < s.timeout+lateArrival || kind.Data == providers.NoData
+	switch {
+	case seen.Status == providers.Failed && record.Phase == state.Creating && watched && !record.Stillborn:
+		_ = s.put(ctx, s.edit(record, func(r *state.Record) { r.Stillborn = true })) // a failure is in s.fatal
+	case seen.Gone && record.Phase == state.Deleting && s.lease != nil:
+		_ = s.forget(ctx, record.Mark)
+	}
+	return seen
+}
+
+// adopt looks for the object of an intent, and returns the record with its ID if there is one.
+func (s *step) adopt(ctx context.Context, driver providers.Driver, intent *state.Record) (*state.Record, error) {
+	ids, err := driver.Find(ctx, intent.Instance())
+	if err != nil || len(ids) == 0 {
+		return intent, err
+	}
+	adopted := s.edit(intent, func(r *state.Record) { r.ID, r.Phase = ids[0], state.Creating })
+	return adopted, s.put(ctx, append(s.duplicates(adopted, ids), adopted)...)
+}
+
+// retireDuplicates follows a create that was sent twice.
+func (s *step) retireDuplicates(ctx context.Context, driver providers.Driver, made *state.Record) {
+	ids, err := driver.Find(ctx, made.Instance())
+	if duplicates := s.duplicates(made, ids); err == nil && len(duplicates) > 0 {
+		_ = s.put(ctx, duplicates...) // a failure is in s.fatal
+	}
+}
+
+// duplicates returns records for the other objects that carry the mark of kept, so that they are pruned.
+func (s *step) duplicates(kept *state.Record, ids []string) []*state.Record {
+	var records []*state.Record
+	for _, id := range ids {
+		if id != kept.ID {
+			duplicate := *kept
+			duplicate.Mark, duplicate.ID = providers.NewMark(s.stack, kept.Address), id
+			duplicate.Superseded, duplicate.Stillborn = true, true
+			records = append(records, &duplicate)
+			s.seen[duplicate.Mark] = plan.Observation{Object: providers.Object{Status: providers.Failed, Note: "it was made twice"}}
+		}
+	}
+	return records
+}

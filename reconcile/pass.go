@@ -1,0 +1,212 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/providers"
+	"github.com/damperhq/damper/reconcile/plan"
+	"github.com/damperhq/damper/source"
+	"github.com/google/uuid"
+)
+
+// pass takes one stack from where it is towards one source.
+type pass struct {
+	*Reconciler
+	Options
+	desired *Desired
+	digest  string
+	lease   *state.Lease // nil if the pass only looks
+	offline bool
+	// repairing means that desired is the last good source, which stands in for a refused one.
+	repairing bool
+	announced bool
+
+	stack    *state.Stack
+	saved    string      // the hash of stack as it is stored
+	previous declaration // the last good source when the pass began
+	applied  bool        // desired had been built in full when the pass began
+	accepted bool        // desired had passed its checks when the pass began
+	cloud    *answers
+	records  map[providers.Mark]*state.Record
+	observed map[providers.Mark]plan.Observation
+	result   *Result
+}
+
+func (r *Reconciler) newPass(desired *Desired, lease *state.Lease, options Options) *pass {
+	digest := desired.digest()
+	return &pass{
+		Reconciler: r, Options: options, desired: desired, digest: digest, lease: lease,
+		records:  map[providers.Mark]*state.Record{},
+		observed: map[providers.Mark]plan.Observation{},
+		result:   &Result{Stack: desired.Name, digest: digest, failures: map[string]error{}},
+	}
+}
+
+// run is the whole of a pass: load, observe, plan, judge, converge.
+func (p *pass) run(ctx context.Context) *Result {
+	if err := p.load(ctx); err != nil {
+		return p.end(state.Failed, err)
+	}
+	if condition, err := p.refusal(); err != nil {
+		return p.end(condition, err)
+	}
+	if err := p.observe(ctx, slices.Collect(maps.Values(p.records))); err != nil {
+		return p.end(state.Failed, err)
+	}
+
+	first, faults := p.plan()
+	p.result.Warnings = first.Warnings()
+	p.judge(ctx, first)
+	faults = errors.Join(p.desired.faults, faults, p.obstacles(ctx, first))
+	switch {
+	case faults != nil:
+		return p.end(state.InvalidTemplate, errors.Join(faults, p.cloud.err()))
+	case p.denied() && !p.repairing:
+		p.show(first)
+		return p.end(state.Denied, nil)
+	case p.cloud.err() != nil:
+		return p.end(state.Failed, p.cloud.err())
+	}
+	p.show(first)
+
+	if p.lease == nil {
+		return p.report(first)
+	}
+	if err := p.accept(ctx); err != nil {
+		return p.end(state.Failed, err)
+	}
+	if p.desired.Mode == source.Observe {
+		return p.report(first)
+	}
+	return p.converge(ctx, first)
+}
+
+func (p *pass) load(ctx context.Context) error {
+	p.stack = &state.Stack{Identity: graph.Identity{Name: p.desired.Name, ID: uuid.NewString()}}
+	connection := &connection{
+		catalog: p.Catalog, cloud: p.desired.Inputs.Cloud,
+		sessions: map[string]providers.Session{}, failures: map[string]error{},
+	}
+	p.cloud = &answers{ctx: ctx, connection: connection, ids: map[[2]string]answer[string]{}, objects: map[[2]string]answer[providers.Object]{}}
+	if p.Store == nil || p.offline {
+		return nil
+	}
+
+	stack, err := p.Store.Stack(ctx, p.desired.Name)
+	if errors.Is(err, state.ErrNoStack) {
+		return nil
+	}
+	if err != nil {
+		p.stack = nil
+		return err
+	}
+	p.stack, p.saved = stack, hash(stack)
+	p.accepted, p.applied = p.digest != "" && stack.Accepted == p.digest, p.digest != "" && stack.Applied == p.digest
+	records, err := p.Store.Records(ctx, stack.Name)
+	for _, record := range records {
+		p.records[record.Mark] = record
+	}
+	if len(records) > 0 {
+		connection.built = stack.Scopes
+	}
+	return errors.Join(err, p.Store.Source(ctx, stack.Name, &p.previous), p.loadApproval(ctx))
+}
+
+// refusal says why the source is not even worth planning.
+func (p *pass) refusal() (state.Condition, error) {
+	d, rejected := p.desired, p.stack.Rejected
+	switch {
+	case d.faults != nil && d.program == nil:
+		return state.InvalidTemplate, d.faults
+	case d.blocked != nil && d.faults == nil && !p.offline:
+		return state.Blocked, d.blocked
+	case p.Repair && !p.repairing && !p.Audit && rejected != nil && rejected.Fingerprint == d.fingerprint():
+		var problems diag.List
+		for _, problem := range rejected.Problems {
+			problems.Add(errors.New(problem))
+		}
+		return state.Denied, problems.Err()
+	}
+	return "", nil
+}
+
+func (p *pass) plan() (*plan.Plan, error) {
+	in := plan.Input{
+		Catalog: p.Catalog, Stack: p.stack.Identity, Program: p.desired.program,
+		Records: p.movedRecords(), Observed: p.observed,
+		Applied: p.applied, Accepted: p.accepted, AwaitsUpstream: p.desired.awaitsUpstream,
+		IgnoresDrift: (&source.Stack{IgnoreDrift: p.desired.IgnoreDrift}).IgnoresDrift,
+		Approved:     func(c *plan.Change) bool { return p.desired.AllowDestructive || p.approves(c) },
+	}
+	if !p.offline {
+		in.Cloud, in.Releases = p.cloud, p.cloud.releases
+	}
+	return plan.Make(in)
+}
+
+// obstacles finds what would stop a plan half-way, so that it is not begun.
+func (p *pass) obstacles(ctx context.Context, first *plan.Plan) error {
+	var faults diag.List
+	for _, c := range first.Changes {
+		if c.Kind == nil || c.Kind.Pure || p.offline {
+			continue
+		}
+		_, _ = p.cloud.driver(ctx, c.Kind) // the connection remembers a failure
+		if c.Want == nil {
+			continue
+		}
+		if p.Deaf && !c.RecordOnly && c.Kind.AwaitsGuest != nil && c.Kind.AwaitsGuest(c.Want.Properties) {
+			faults.AddAt(c.Pos, string(c.Address), errors.New("it waits for a guest to call back, so Damper needs an address to listen at: pass --listen"))
+		}
+		// A source that was accepted once keeps its standing: what can be repaired still is.
+		if !p.accepted && (c.Have == nil || p.observed[c.Have.Mark].Err == nil) {
+			faults.AddAt(c.Pos, string(c.Address), c.Err)
+		}
+	}
+	return faults.Err()
+}
+
+func (p *pass) show(first *plan.Plan) {
+	p.result.Plan, p.result.Pending, p.result.Outputs = first, first.Visible(), first.Outputs()
+	p.result.Request = p.unapproved(first)
+}
+
+// report ends a pass that changes nothing.
+func (p *pass) report(first *plan.Plan) *Result {
+	p.result.built = p.lease == nil || p.applied
+	if err := first.Faults(); err != nil {
+		return p.end(state.Failed, err)
+	}
+	if len(p.result.Pending) > 0 {
+		return p.end(state.OutOfSync, nil)
+	}
+	return p.end(state.InSync, nil)
+}
+
+func (p *pass) end(condition state.Condition, err error) *Result {
+	p.result.Condition, p.result.Err = condition, diag.Split(err).Err()
+	return p.result
+}
+
+// sortedRecords gives plans a stable order.
+func (p *pass) sortedRecords() []*state.Record {
+	return slices.SortedFunc(maps.Values(p.records), func(a, b *state.Record) int {
+		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Mark, b.Mark))
+	})
+}
+
+func lines(err error) []string {
+	var all []string
+	for _, fault := range diag.Split(err) {
+		all = append(all, fmt.Sprint(fault))
+	}
+	return all
+}

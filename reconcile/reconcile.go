@@ -1,0 +1,128 @@
+// Package reconcile makes clouds match what a repository declares.
+//
+// Progress lives in the records and in the cloud, never only in a goroutine,
+// so picking up after an interruption is the same as any other pass.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/policy"
+	"github.com/damperhq/damper/providers"
+	"github.com/damperhq/damper/reconcile/plan"
+)
+
+// Reconciler plans and applies stacks. It is safe for concurrent use.
+type Reconciler struct {
+	Catalog *providers.Catalog
+	// Store may be nil for Check and Plan, which then see no stack as built.
+	Store *state.Store
+	// Cloud serves the stacks that name none.
+	Cloud string
+	// Audit reports what policy denies, and goes on.
+	Audit bool
+	// Deaf means that no guest can call back, so whatever would wait for one is refused.
+	Deaf bool
+	// Fetch gets the URLs that templates name. Nil refuses them.
+	Fetch func(url string) ([]byte, error)
+	// Timeout bounds the wait for one object. Zero means Heat's default of an hour.
+	Timeout time.Duration
+	// Events, if set, hears of progress, from many goroutines.
+	Events func(Event)
+}
+
+// Result is how a stack came out of a check, a plan or a pass.
+type Result struct {
+	Stack     string
+	Condition state.Condition
+	Err       error
+	Warnings  error // faults of the template that stop nothing
+	Findings  []policy.Finding
+	// Plan is the first one of the pass. It is nil if the stack could not be planned.
+	Plan *plan.Plan
+	// Made and Pending are the visible changes that were carried out, and those that were not.
+	Made, Pending []*plan.Change
+	// Request holds the keys of the changes that wait for approval.
+	Request []string
+	Outputs value.Value
+	// Repair is the pass over the last good revision that followed a refusal.
+	Repair *Result
+
+	// built means that all the stack's resources have been made, so that other stacks can use them.
+	built    bool
+	digest   string           // of the source
+	failures map[string]error // by slot
+}
+
+// Refused reports whether the stack's source was turned down, as opposed to tried.
+func (r *Result) Refused() bool {
+	return r.Condition == state.Denied || r.Condition == state.InvalidTemplate || r.Condition == state.Blocked
+}
+
+// Problems lists what is wrong, a line each.
+func (r *Result) Problems() []string {
+	problems := lines(r.Err)
+	if r.Condition == state.Denied {
+		for _, finding := range r.Findings {
+			if finding.Severity == policy.Deny {
+				problems = append(problems, describe(finding))
+			}
+		}
+	}
+	return problems
+}
+
+// Options steer one Apply.
+type Options struct {
+	// Approves says whether the changes with a key may go ahead.
+	// Nil leaves that to the approval in the state, if it is for this very source.
+	Approves func(key string) bool
+	// Repair keeps a stack whose source is refused in line with its last good one.
+	Repair bool
+
+	resting map[string]error // slots that failed lately, and are not tried in this pass
+}
+
+// Check validates a stack and judges it, with no cloud and no state.
+func (r *Reconciler) Check(ctx context.Context, desired *Desired) *Result {
+	pass := r.newPass(desired, nil, Options{})
+	pass.offline = true
+	return pass.run(ctx)
+}
+
+// Plan says what Apply would do. It writes nothing, to the cloud or to the state.
+func (r *Reconciler) Plan(ctx context.Context, desired *Desired) *Result {
+	return r.newPass(desired, nil, Options{}).run(ctx)
+}
+
+// Apply converges a stack as far as it can go. When ctx ends, it lets
+// the calls under way finish, records them, and returns.
+func (r *Reconciler) Apply(ctx context.Context, desired *Desired, options Options) *Result {
+	lease, err := r.Store.Acquire(ctx, desired.Name, func() { r.emit(Event{Stack: desired.Name, Stage: Locked}) })
+	if err != nil {
+		return &Result{Stack: desired.Name, Condition: state.Failed, Err: err}
+	}
+	defer lease.Release()
+
+	head := r.newPass(desired, lease, options)
+	result := head.run(ctx)
+	if options.Repair && result.Refused() {
+		good, err := r.lastGood(ctx, desired)
+		result.Err = errors.Join(result.Err, err)
+		if good != nil {
+			repair := r.newPass(good, lease, options)
+			repair.repairing = true
+			result.Repair = repair.run(ctx)
+		}
+	}
+	if ctx.Err() == nil {
+		if err := head.conclude(ctx); err != nil {
+			result.Condition, result.Err = state.Failed, errors.Join(result.Err, err)
+		}
+	}
+	return result
+}

@@ -1,0 +1,171 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/reconcile/plan"
+	"github.com/damperhq/damper/source"
+)
+
+// saveStack writes only what has changed, like all in this file: an idle pass writes nothing.
+func (p *pass) saveStack(ctx context.Context) error {
+	if hash(p.stack) == p.saved {
+		return nil
+	}
+	p.saved = hash(p.stack)
+	return p.lease.SaveStack(ctx, p.stack)
+}
+
+// accept makes the source, which has passed its checks, the last good one.
+func (p *pass) accept(ctx context.Context) error {
+	d, stack := p.desired, p.stack
+	stack.Scopes = p.cloud.scopes()
+	if d.removal {
+		stack.Applied = ""
+		return p.saveStack(ctx)
+	}
+	if !p.repairing {
+		if d.fingerprint() != p.previous.fingerprint() {
+			if err := p.lease.SaveSource(ctx, &d.declaration); err != nil {
+				return err
+			}
+		}
+		stack.Mode, stack.AllowDestructive, stack.Rejected = string(d.Mode), d.AllowDestructive, nil
+	}
+	if !p.applied {
+		stack.Applied = ""
+	}
+	stack.Origin, stack.Manifest, stack.Cloud, stack.Accepted = d.Origin, d.Pos.File, d.Inputs.Cloud, p.digest
+	// It uses the stacks that it used to until it has been built without them.
+	stack.DependsOn = slices.Compact(slices.Sorted(slices.Values(slices.Concat(stack.DependsOn, d.DependsOn))))
+	if err := p.saveStack(ctx); err != nil || d.Mode == source.Observe {
+		return err
+	}
+	return p.storeMoves(ctx)
+}
+
+// reject undoes accept, for a source that policy turned out to deny.
+func (p *pass) reject(ctx context.Context) error {
+	if p.desired.fingerprint() == p.previous.fingerprint() || p.desired.removal {
+		return nil
+	}
+	p.result.Condition = state.Denied
+	p.stack.Accepted = p.previous.digest()
+	p.stack.Rejected = &state.Rejection{Fingerprint: p.desired.fingerprint(), Problems: p.result.Problems()}
+	return errors.Join(p.lease.SaveSource(ctx, &p.previous), p.saveStack(ctx))
+}
+
+func (p *pass) markBuilt(ctx context.Context, outputs value.Value) error {
+	if p.desired.removal {
+		return nil
+	}
+	p.stack.Applied, p.stack.Outputs, p.stack.Scopes = p.digest, value.Stored(withoutUnknowns(outputs)), p.cloud.scopes()
+	if len(p.result.Pending) == 0 {
+		p.stack.DependsOn = p.desired.DependsOn
+	}
+	return p.saveStack(ctx)
+}
+
+func withoutUnknowns(v value.Value) value.Value {
+	if v.IsUnknown() {
+		return value.Null
+	}
+	return v.Transform(withoutUnknowns)
+}
+
+func (p *pass) storedOutputs() value.Value { return value.Value(p.stack.Outputs) }
+
+// announce shows the stack as applying, ahead of its first write.
+func (p *pass) announce(ctx context.Context) error {
+	if p.repairing || p.announced {
+		return nil
+	}
+	p.announced = true
+	return p.updateStatus(ctx, func(status *state.Status) {
+		status.Condition, status.Problems, status.Request = state.Applying, nil, nil
+		status.Pending = summarize(p.result.Pending)
+	})
+}
+
+// conclude stores how an Apply ended.
+func (p *pass) conclude(ctx context.Context) error {
+	result, acting, digest := p.result, p.result, p.digest
+	if p.stack == nil {
+		return nil
+	}
+	if result.Condition == state.InSync && p.desired.removal && len(p.records) == 0 {
+		return p.lease.RemoveStack(ctx)
+	}
+	if p.saved == "" { // a stack that was refused from the start is still listed, and pruned in its time
+		p.stack.Origin, p.stack.Manifest = p.desired.Origin, p.desired.Pos.File
+		if err := p.saveStack(ctx); err != nil {
+			return err
+		}
+	}
+	problems := result.Problems()
+	if result.Repair != nil {
+		acting, digest = result.Repair, result.Repair.digest
+		problems = append(problems, acting.Problems()...)
+	}
+	if approval, err := p.Store.Approval(ctx, p.stack.Name); err == nil && approval.Steps != nil && acting.Condition == state.InSync {
+		if err := p.Store.Approve(ctx, p.stack.Name, state.Approval{}); err != nil {
+			return err
+		}
+	}
+	records, err := p.Store.Records(ctx, p.stack.Name)
+	if err != nil {
+		return err
+	}
+	return p.updateStatus(ctx, func(status *state.Status) {
+		status.Condition, status.Problems, status.Pending, status.Request = result.Condition, problems, summarize(acting.Pending), nil
+		status.Resources = len(slices.DeleteFunc(records, func(r *state.Record) bool { return r.Type == graph.Barrier || !r.Current() }))
+		if p.stack.Applied == p.digest && !result.Refused() {
+			status.Applied = p.desired.Revision
+		}
+		if len(acting.Request) > 0 && !acting.Refused() && p.desired.Mode != source.Observe {
+			status.Request = &state.Approval{Digest: digest, Steps: acting.Request}
+		}
+		noteDrift(status, acting)
+	})
+}
+
+func noteDrift(status *state.Status, result *Result) {
+	if result.Plan == nil || result.Refused() {
+		return
+	}
+	drift := summarize(slices.DeleteFunc(result.Plan.Visible(), func(c *plan.Change) bool { return !c.Drift }))
+	// Drift that stays, as it does in a stack that is only observed, is not news.
+	if len(drift) > 0 && (len(result.Made) > 0 || status.LastDrift == nil || !slices.Equal(drift, status.LastDrift.Changes)) {
+		status.LastDrift = &state.Drift{At: time.Now(), Changes: drift}
+	}
+}
+
+func (p *pass) updateStatus(ctx context.Context, change func(*state.Status)) error {
+	old, err := p.Store.Status(ctx, p.stack.Name)
+	if err != nil {
+		return err
+	}
+	status := old
+	status.Stack, status.Revision = p.stack.Name, p.desired.Revision
+	if change(&status); status.Condition != old.Condition {
+		status.Since = time.Now()
+	}
+	if hash(status) == hash(old) {
+		return nil
+	}
+	return p.lease.SaveStatus(ctx, status)
+}
+
+func summarize(changes []*plan.Change) []string {
+	var summary []string
+	for _, c := range changes {
+		summary = append(summary, c.String())
+	}
+	return summary
+}

@@ -1,0 +1,83 @@
+package reconcile
+
+import (
+	"context"
+	"time"
+
+	"github.com/damperhq/damper/internal/state"
+)
+
+// longestRest bounds the wait before a change that keeps failing is tried again.
+const longestRest = 10 * time.Minute
+
+// worker is what a Daemon knows of one stack.
+type worker struct {
+	name      string
+	abandoned *state.Stack // set once it has left the repository
+
+	due, overdue bool
+	stop         context.CancelFunc // set while a pass runs
+	outcome      outcome            // belongs to that pass until it has ended
+
+	checkout *Checkout // of the latest pass that ran to its end
+	result   *Result
+	setbacks map[string]setback // by slot
+	approval string             // the hash of the one last acted on
+	logged   string
+}
+
+type outcome struct {
+	checkout *Checkout
+	result   *Result // nil if the pass was interrupted
+	removal  bool
+}
+
+type setback struct {
+	err   error
+	rest  time.Duration
+	until time.Time
+}
+
+// restart gives a new revision a clean slate, at once.
+func (w *worker) restart() {
+	w.due, w.overdue, w.setbacks = true, false, nil
+	if w.stop != nil {
+		w.stop()
+	}
+}
+
+// acting returns the result of the source that the cloud follows.
+func (w *worker) acting() *Result {
+	if w.result.Repair != nil {
+		return w.result.Repair
+	}
+	return w.result
+}
+
+// resting returns the failures that it is too soon to try again.
+func (w *worker) resting() map[string]error {
+	resting := map[string]error{}
+	for slot, setback := range w.setbacks {
+		if time.Now().Before(setback.until) {
+			resting[slot] = setback.err
+		}
+	}
+	return resting
+}
+
+// backOff doubles the rest of each change that has failed anew.
+func (w *worker) backOff(interval time.Duration) {
+	setbacks := map[string]setback{}
+	for slot, err := range w.acting().failures {
+		next := w.setbacks[slot]
+		if next.err != err { //nolint:errorlint // the very same error was carried over, and not met again
+			next = setback{err: err, rest: min(max(2*next.rest, interval/2), longestRest)}
+			next.until = time.Now().Add(next.rest)
+		}
+		setbacks[slot] = next
+	}
+	w.setbacks = setbacks
+	if len(w.acting().Request) == 0 {
+		w.approval = ""
+	}
+}
