@@ -23,6 +23,7 @@ type access struct {
 	origin   string
 	endpoint transport.Endpoint
 	options  Options
+	agent    *ssh.PublicKeysCallback // dialled once, since go-git never hangs up
 }
 
 func newAccess(endpoint *transport.Endpoint, options Options) (access, error) {
@@ -88,12 +89,12 @@ func (a *access) sshAuth() (transport.AuthMethod, error) {
 
 	user := cmp.Or(a.endpoint.User, a.options.Username, ssh.DefaultUsername)
 	if a.options.SSHKeyFile == "" {
-		agent, err := ssh.NewSSHAgentAuth(user)
-		if err != nil {
-			return nil, fmt.Errorf("no SSH key is given, and ssh-agent is out of reach: %w", err)
+		if a.agent == nil {
+			if a.agent, err = ssh.NewSSHAgentAuth(user); err != nil {
+				return nil, fmt.Errorf("no SSH key is given, and ssh-agent is out of reach: %w", err)
+			}
 		}
-		agent.HostKeyCallbackHelper = hostKeys
-		return agent, nil
+		return &ssh.PublicKeysCallback{User: user, Callback: a.agent.Callback, HostKeyCallbackHelper: hostKeys}, nil
 	}
 	key, err := ssh.NewPublicKeysFromFile(user, a.options.SSHKeyFile, "")
 	if err != nil {

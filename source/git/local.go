@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
@@ -25,6 +26,22 @@ func (l local) tip(_ context.Context, last *checkout) (*checkout, error) {
 	if err != nil {
 		return nil, err
 	}
+	name := plumbing.HEAD
+	if l.branch != "" {
+		name = plumbing.NewBranchReferenceName(l.branch)
+	}
+	// Listing is the last resort: go-git fails at it while a push holds a lock on any reference.
+	branch, err := repository.Reference(name, true)
+	if err != nil {
+		branch, err = l.search(repository)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return checkOut(repository, branch.Hash(), last)
+}
+
+func (l local) search(repository *gogit.Repository) (*plumbing.Reference, error) {
 	iterator, err := repository.References()
 	if err != nil {
 		return nil, err
@@ -36,14 +53,7 @@ func (l local) tip(_ context.Context, last *checkout) (*checkout, error) {
 	}); err != nil {
 		return nil, err
 	}
-	branch, err := pickBranch(references, l.branch)
-	if err != nil {
-		return nil, err
-	}
-	if branch, err = repository.Reference(branch.Name(), true); err != nil {
-		return nil, err
-	}
-	return checkOut(repository, branch.Hash(), last)
+	return pickBranch(references, l.branch)
 }
 
 func (l local) watch(ctx context.Context, changed func()) error {
