@@ -25,10 +25,9 @@ var (
 func deploymentKind(name, doc string, more ...providers.Field) *providers.Kind {
 	rerun := []string{"config", "input_values", "actions", "name"}
 	return &providers.Kind{
-		Type:           name,
-		Doc:            doc,
-		OwnTimeout:     true,
-		OpenAttributes: true,
+		Type:       name,
+		Doc:        doc,
+		OwnTimeout: true,
 		Fields: append([]providers.Field{
 			{Name: "server", Required: true, Doc: "A server with user_data_format SOFTWARE_CONFIG."},
 			{Name: "config", Embeds: true, Cost: providers.Update, CostOf: costOfInputs, Doc: "A config resource."},
@@ -49,6 +48,7 @@ func deploymentKind(name, doc string, more ...providers.Field) *providers.Kind {
 			{Name: guest.StatusCode, Follows: rerun, Doc: "Its exit status."},
 		},
 		Prepare:     prepareDeployment,
+		Declares:    declaresOutput,
 		AwaitsGuest: func(value.Value) bool { return true }, // even NO_SIGNAL is delivered by polling
 	}
 }

@@ -14,13 +14,12 @@ import (
 // scalingGroupKind keeps the size of a group. The template's compiler expands the members from it.
 var scalingGroupKind = &providers.Kind{
 	Type: "OS::Heat::AutoScalingGroup",
-	Doc:  "A group of copies of its property resource, which scaling policies resize.",
+	Doc:  "A group of copies of its property resource, which scaling policies resize and rolling_updates paces.",
 	Fields: []providers.Field{
 		{Name: "min_size", Type: providers.Integer, Required: true, Clean: atLeast(0), Cost: providers.Update, Doc: "The fewest members."},
 		{Name: "max_size", Type: providers.Integer, Required: true, Clean: atLeast(0), Cost: providers.Update, Doc: "The most members."},
 		{Name: "desired_capacity", Type: providers.Integer, Cost: providers.Update, Doc: "The size at first, and whenever this property changes."},
 		{Name: "cooldown", Type: providers.Integer, Cost: providers.Update, Doc: "Seconds after a change of size in which signals are ignored."},
-		{Name: "rolling_updates", Type: providers.Map, Unsupported: "members are not updated in batches"},
 	},
 	Attributes: []providers.Attribute{{Name: "current_size", Doc: "How many members it has."}},
 	Prepare:    checkBounds,
