@@ -213,6 +213,8 @@ func (t *tracker) follow(a *activity, c *plan.Change) {
 	case c.Action == plan.Wait && seen.Note != a.note:
 		a.note, a.misreadings = seen.Note, 0
 		t.tell(a, Event{Stage: Waiting, Note: seen.Note})
+	case c.Action == plan.Delete && ours && seen.Status == providers.Failed && c.Kind.OwnTimeout:
+		t.fail(c, errors.New(seen.Note)) // another try would run the guest's script again, or wait as long again
 	case c.Action == plan.Replace && ours && seen.Status == providers.Failed:
 		t.fail(c, errors.New(cmp.Or(seen.Note, "it failed, and the service gives no reason")))
 	case c.Action == plan.Replace && t.calls[slot(c)][plan.Create] > 0 && a.err == nil:
