@@ -49,6 +49,7 @@ var (
 		{Name: "nexthop", Required: true, Clean: cleanIP, Doc: "The address to send its traffic to."},
 	}
 
+	neutronShowAttribute       = providers.Attribute{Name: "show", Doc: "The whole object, as Neutron shows it."}
 	neutronNameAttribute       = providers.Attribute{Name: "name", Doc: "The name."}
 	neutronStatusAttribute     = providers.Attribute{Name: "status", Doc: "Neutron's status, such as ACTIVE."}
 	neutronTenantAttribute     = providers.Attribute{Name: "tenant_id", Doc: "The ID of the project that owns it."}

@@ -34,7 +34,7 @@ func qosBandwidthLimitKind() *kind {
 				{Name: "direction", Default: "egress", Allowed: []string{"egress", "ingress"}, Cost: providers.Update, Doc: "The traffic to limit, as the server sees it."},
 				neutronTenant,
 			},
-			Attributes: []providers.Attribute{{Name: "show", Follows: qosLimitFields, Doc: "The whole rule, as Neutron shows it."}},
+			Attributes: []providers.Attribute{neutronShowAttribute},
 			Links: func(p value.Value) providers.Links {
 				return providers.Links{Claims: claim("bandwidth limit", p.Get("policy"), p.Get("direction"))}
 			},
@@ -43,8 +43,6 @@ func qosBandwidthLimitKind() *kind {
 	}
 }
 
-var qosLimitFields = []string{"max_kbps", "max_burst_kbps", "direction"}
-
 func qosLimits(p value.Value) collection {
 	limits := neutronCollection("", "bandwidth limit", "bandwidth_limit_rules", "bandwidth_limit_rule", "bandwidth_limit_rules")
 	return limits.under(qosPolicies, text(p.Get("policy")))
@@ -52,7 +50,7 @@ func qosLimits(p value.Value) collection {
 
 func qosLimitOf(rule value.Value) value.Value {
 	limit := value.Map()
-	for _, key := range qosLimitFields {
+	for _, key := range []string{"max_kbps", "max_burst_kbps", "direction"} {
 		limit = limit.With(key, rule.Get(key))
 	}
 	return limit

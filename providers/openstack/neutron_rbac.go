@@ -22,7 +22,7 @@ func rbacPolicyKind() *kind {
 				{Name: "target_tenant", Required: true, Cost: providers.Update, Doc: `The ID of the project that may use it, or "*" for all.`},
 				neutronTenant,
 			},
-			Attributes: []providers.Attribute{{Name: "show", Follows: []string{"target_tenant"}, Doc: "The whole policy, as Neutron shows it."}},
+			Attributes: []providers.Attribute{neutronShowAttribute},
 			Prepare: func(node *graph.Node) (value.Value, error) {
 				p := node.Properties
 				if text(p.Get("object_type")) == "qos_policy" && text(p.Get("action")) == "access_as_external" {

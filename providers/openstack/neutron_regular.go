@@ -3,6 +3,7 @@ package openstack
 import (
 	"cmp"
 	"context"
+	"iter"
 	"net/http"
 	"slices"
 
@@ -27,17 +28,13 @@ type regular struct {
 
 // regularKind returns a kind whose driver is a regular one, as adapt changes it.
 func regularKind(c collection, k providers.Kind, adapt func(regular) providers.Driver) *kind {
-	show := providers.Attribute{Name: "show", Doc: "The whole object, as Neutron shows it."}
-	for _, field := range k.Fields {
-		show.Follows = append(show.Follows, field.Name)
-	}
-	k.Attributes = append(slices.Clip(k.Attributes), show)
+	k.Attributes = append(slices.Clip(k.Attributes), neutronShowAttribute)
 	k.Collection = c.name
 	return &kind{Kind: k, driver: func(s *session) providers.Driver { return adapt(regular{s: s, c: c, kind: &k}) }}
 }
 
 // wired yields each field that is a key of Neutron's object, unless value_specs sets that key.
-func (d regular) wired(properties value.Value) func(func(string, *providers.Field) bool) {
+func (d regular) wired(properties value.Value) iter.Seq2[string, *providers.Field] {
 	return func(yield func(string, *providers.Field) bool) {
 		for i := range d.kind.Fields {
 			field := &d.kind.Fields[i]

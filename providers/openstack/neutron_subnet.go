@@ -38,7 +38,7 @@ func subnetKind() *kind {
 			},
 			{Name: "ipv6_ra_mode", Allowed: ipv6Modes, Doc: "What router advertisements say."},
 			{Name: "ipv6_address_mode", Allowed: ipv6Modes, Doc: "How ports get IPv6 addresses."},
-			{Name: "segment", Refers: segments.name, Clean: unsetIfEmpty, Cost: providers.Update, Doc: "The segment that it is on. Neutron lets it be set once."},
+			{Name: "segment", Refers: segments.name, Computed: true, Clean: unsetIfEmpty, Cost: providers.Update, Doc: "The segment that it is on. Neutron lets it be set once."},
 			neutronTenant, neutronTags, neutronValueSpecs,
 		},
 		Attributes: []providers.Attribute{

@@ -1,0 +1,27 @@
+//go:build lab
+
+package openstack
+
+import (
+	"os"
+	"testing"
+)
+
+func labCloud(t *testing.T, admin bool) *testCloud {
+	t.Helper()
+	if os.Getenv("LAB") == "" {
+		t.Fatal(`there is no lab; run test/lab/lab up, then eval "$(test/lab/lab env)"`)
+	}
+	cloud := openTestCloud(t, "", "lab", "lab-heat", admin)
+	cloud.shared = true
+	return cloud
+}
+
+func TestConformanceOnLab(t *testing.T) {
+	for _, each := range conformanceCases() {
+		t.Run(each.name, func(t *testing.T) {
+			t.Parallel()
+			each.run(t, labCloud(t, each.admin))
+		})
+	}
+}
