@@ -15,6 +15,7 @@ BY_USE = {
     "network": "private", "network_id": "private", "uuid": "private",
     "subnet": "private-subnet", "subnet_id": "private-subnet", "vip_subnet": "private-subnet",
     "router": "router", "router_id": "router", "security_groups": "default", "security_group": "default", "public_key": PUBLIC_KEY,
+    "ImageId": "cirros", "InstanceType": "m1.small", "KeyName": "lab",
 }
 EXTERNAL = ("floating_network", "floating_network_id", "external_gateway_info")
 # For parameters with no default. Each call gets a number of its own, so that ranges do not overlap.

@@ -1,4 +1,5 @@
 """Heat's side: its verdict on a template, and a recording of what it builds."""
+import itertools
 import json
 import pathlib
 import re
@@ -41,10 +42,13 @@ def verdict(heat: Any, template: pathlib.Path) -> tuple[str, str]:
     return "valid", ""
 
 
-def settle(heat: Any, stack_id: str, action: str) -> Any:
-    while (stack := heat.stacks.get(stack_id, resolve_outputs=False)).status == "IN_PROGRESS" or stack.action != action:
-        time.sleep(2)
-    return stack
+def settle(heat: Any, *ends: str) -> Any:
+    """The project's one stack once it has one of the statuses, or None once it is gone. A listing costs Heat least."""
+    for pause in itertools.count(2):
+        time.sleep(min(pause / 2, 5))
+        stack = next(heat.stacks.list(), None)
+        if stack is None or stack.stack_status in ends:
+            return stack
 
 
 def random_strings(heat: Any, stack_id: str) -> list[str]:
@@ -73,7 +77,7 @@ def record(source: Source, available: set[str], file: pathlib.Path) -> tuple[str
             stack_id = heat.stacks.create(stack_name=STACK, timeout_mins=15, **request)["stack"]["id"]
         except heatclient.exc.HTTPException as refusal:
             return "refused", one_line(refusal)
-        stack = settle(heat, stack_id, "CREATE")
+        stack = settle(heat, "CREATE_COMPLETE", "CREATE_FAILED")
         if stack.status == "COMPLETE":
             outputs = heat.stacks.get(stack_id).to_dict().get("outputs", [])
             file.write_text(json.dumps(place.world(source.types) | {
@@ -83,6 +87,6 @@ def record(source: Source, available: set[str], file: pathlib.Path) -> tuple[str
                 "random": random_strings(heat, stack_id) if "OS::Heat::RandomString" in source.types else [],
             }, indent=1, default=str))
         heat.stacks.delete(stack_id)
-        if settle(heat, stack_id, "DELETE").status != "COMPLETE":
+        if settle(heat, "DELETE_FAILED"):
             raise RuntimeError(f"Heat cannot delete the stack, which {'was' if stack.status == 'COMPLETE' else 'was not'} built")
     return ("built", "") if stack.status == "COMPLETE" else ("failed", one_line(stack.stack_status_reason))

@@ -11,6 +11,7 @@ from typing import Callable
 import openstack
 
 import corpus
+import damper
 import heat
 import project
 
@@ -66,6 +67,14 @@ class Run:
         counts = self.each("record", self.lightest_first(self.names), lambda name: heat.record(self.source(name), available, self.recording(name)))
         return not counts["error"]
 
+    def compare(self) -> bool:
+        built = [name for name in self.names if self.recording(name).exists()]
+        counts = self.each("compare", self.lightest_first(built), lambda name: damper.compare(
+            self.options.damper.resolve(), self.corpus, self.source(name), self.recording(name), self.options.results / "damper"))
+        share = 100 * counts["same"] / max(len(built), 1)
+        print(f"Damper builds the same as Heat for {counts['same']} of {len(built)} templates ({share:.1f}%)")
+        return share >= self.options.at_least
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -76,6 +85,7 @@ def main() -> int:
     parser.add_argument("--only", default="", metavar="REGEXP", help="limit the run to these templates")
     parser.add_argument("--again", action="append", default=[], metavar="OUTCOME", help="repeat the templates that ended so")
     parser.add_argument("--jobs", type=int, default=3, help="templates in flight")
+    parser.add_argument("--at-least", type=float, default=95, metavar="PERCENT", help="fail below this parity")
     options = parser.parse_args()
     run = Run(options)
     return int(not all([getattr(run, step)() for step in options.steps]))

@@ -3,6 +3,7 @@ import contextlib
 import fcntl
 import itertools
 import json
+import logging
 import pathlib
 import queue
 import threading
@@ -29,6 +30,7 @@ LISTINGS = {
 # A file for each project, locked while it is lent. It lives among the lab's data, so that a reset forgets both.
 LEDGER = pathlib.Path("/var/lib/lab/parity")
 
+logging.getLogger("keystoneauth.discovery").setLevel(logging.ERROR)  # Swift has no version document.
 admin = openstack.connect("lab-admin")
 _idle: queue.SimpleQueue = queue.SimpleQueue()
 _flavors = threading.Lock()
@@ -39,6 +41,10 @@ def _get(service: openstack.proxy.Proxy, path: str, **query: str) -> dict:
     response = service.get(path, params=query, **version)
     response.raise_for_status()
     return response.json()
+
+
+def reaches_cloud(types: set[str]) -> bool:
+    return any(not kind.startswith("OS::Heat::") or kind in ("OS::Heat::Stack", "OS::Heat::InstanceGroup") for kind in types)
 
 
 class Project:
@@ -110,12 +116,14 @@ class Project:
 
     def world(self, types: set[str]) -> dict[str, dict]:
         """What a build made, and under "given" what was there for it to use."""
-        held = self.objects(types)
+        held = self.objects(types) if reaches_cloud(types) else {}
         return {"made": {key: item for key, item in held.items() if key not in self.furniture},
                 "given": self._shared | {key: item for key, item in held.items() if key in self.furniture}}
 
     def untidy(self, types: set[str]) -> list[str]:
         """What differs from the project as it was furnished."""
+        if not reaches_cloud(types):
+            return []
         held = self.objects(types)
         lost = [f"lost {key}" for key in self.furniture if key not in held]
         return lost + [f"{item['kind']} {item.get('name', '')}" for key, item in held.items() if key not in self.furniture]
