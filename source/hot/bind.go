@@ -70,10 +70,14 @@ func (s *stack) valueOf(p *parameter, given value.Value) (v value.Value, err err
 		v = s.env.defaults.Get(p.name)
 	case !p.fallback.IsNull():
 		v = p.fallback
-	case nested:
-		return unknown.At(s.pos()), fmt.Errorf("%s requires it, and no property sets it", s.template.file)
+	case nested && s.allowUnset:
+		// An environment that the check was not given may supply it.
+		s.world.Warn(diag.Errorf(s.pos(), "parameter %s of %s is not set by a property, so parameter_defaults must set it", p.name, s.template.file))
+		v = unknown
 	case s.allowUnset || s.env.incomplete:
 		v = unknown
+	case nested:
+		return unknown.At(s.pos()), fmt.Errorf("%s requires it, and no property sets it", s.template.file)
 	default:
 		return unknown, errors.New("it has no value and no default")
 	}

@@ -28,7 +28,9 @@ type expansion struct {
 // Expand places the template's resources in the world, and returns its outputs. Its faults include those of Compile.
 func (p *Program) Expand(identity graph.Identity, world graph.World) (value.Value, error) {
 	x := &expansion{Program: p, world: world, top: identity, taken: map[graph.Address]bool{}, faults: slices.Clone(p.faults)}
-	x.warn(p.warnings.Err())
+	for _, warning := range p.warnings {
+		world.Warn(warning)
+	}
 	if p.root == nil {
 		return value.Map(), x.faults.Err()
 	}
@@ -41,17 +43,11 @@ func (p *Program) Expand(identity graph.Identity, world graph.World) (value.Valu
 	for _, o := range s.template.outputs {
 		v, err := s.evaluateOutput(o)
 		for _, fault := range diag.Split(err) {
-			x.warn(diag.Errorf(fault.Pos, "output %s is null: %s", o.name, fault.Message))
+			world.Warn(diag.Errorf(fault.Pos, "output %s is null: %s", o.name, fault.Message))
 		}
 		outputs = append(outputs, value.Entry{Key: o.name, Value: v, Pos: o.pos})
 	}
 	return value.Map(outputs...), x.faults.Err()
-}
-
-func (x *expansion) warn(err error) {
-	if w, ok := x.world.(interface{ Warn(error) }); ok && err != nil {
-		w.Warn(err)
-	}
 }
 
 // fault keeps quiet after a halt, whose consequences are no faults of their own.

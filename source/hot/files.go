@@ -1,7 +1,6 @@
 package hot
 
 import (
-	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -23,7 +22,9 @@ type compiler struct {
 	*Program
 	hinter
 	options      Options
-	files        map[string]file // by location
+	files        map[string]file     // by location
+	contents     map[string]string   // what get_file gives, by location
+	searched     map[*parameter]bool // for the names of templates
 	environments []value.Value
 }
 
@@ -135,9 +136,6 @@ func (c *compiler) document(pos diag.Pos, location, what string) (value.Value, b
 	return document, err == nil
 }
 
-// base64Line is how many bytes Python encodes on each line.
-const base64Line = 57
-
 // fileContent evaluates get_file. As with Heat's client, the name is literal and binary content becomes base64.
 func (c *compiler) fileContent(from string, name value.Value) value.Value {
 	if name.Kind() != value.KindString {
@@ -150,17 +148,27 @@ func (c *compiler) fileContent(from string, name value.Value) value.Value {
 		return unknown
 	}
 	text, ok := c.read(name.Pos(), location)
-	switch {
-	case !ok:
+	if !ok {
 		return unknown
-	case utf8.ValidString(text):
-		return value.String(text)
 	}
-	var encoded bytes.Buffer
+	if _, seen := c.contents[location]; !seen {
+		c.contents[location] = asText(text)
+	}
+	return value.String(c.contents[location])
+}
+
+// base64Line is how many bytes Python encodes on each line.
+const base64Line = 57
+
+func asText(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	var encoded strings.Builder
 	for line := range slices.Chunk([]byte(text), base64Line) {
 		encoded.WriteString(base64.StdEncoding.EncodeToString(line) + "\n")
 	}
-	return value.String(encoded.String())
+	return encoded.String()
 }
 
 // loadTypes compiles the nested templates that a part of t names. As with Heat's client,
@@ -197,9 +205,10 @@ func (c *compiler) loadComputedTypes(t *template, expression value.Value) {
 	for text := range leaves(expression) {
 		c.loadType(t, text)
 		p := t.parameters[text.Text()]
-		if p == nil {
+		if p == nil || c.searched[p] {
 			continue
 		}
+		c.searched[p] = true
 		given := []value.Value{c.options.Parameters.Get(p.name)}
 		for _, env := range c.environments {
 			given = append(given, env.Get("parameters").Get(p.name), env.Get("parameter_defaults").Get(p.name))

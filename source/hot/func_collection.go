@@ -29,7 +29,7 @@ func mapMerge(_ *evaluation, args value.Value) (value.Value, error) {
 	for _, m := range maps {
 		entries = append(entries, m.Entries()...)
 	}
-	if slices.ContainsFunc(maps, func(m value.Value) bool { return isSecret(m) && m.Len() > 0 }) {
+	if slices.ContainsFunc(maps, func(m value.Value) bool { return m.IsSecret() && m.Len() > 0 }) {
 		return value.Map(entries...).Secret(), nil
 	}
 	return value.Map(entries...), nil
@@ -57,7 +57,7 @@ func mapReplace(_ *evaluation, args value.Value) (value.Value, error) {
 			entries[i].Value = replaced.Value
 		}
 	}
-	if isSecret(input) || keys.HasSecret() {
+	if input.IsSecret() || keys.HasSecret() {
 		return value.Map(entries...).Secret(), nil
 	}
 	return value.Map(entries...), nil

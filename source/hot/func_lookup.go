@@ -60,7 +60,9 @@ func (e *evaluation) need(pos diag.Pos, name value.Value) instance {
 	target, placed := e.placed[r.name]
 	if !placed && e.begun[r.name] {
 		cycle := slices.Concat(e.trail[slices.Index(e.trail, r.name):], []string{r.name})
-		e.invalid.Addf(pos, "resources depend on each other in a cycle: %s", strings.Join(cycle, " -> "))
+		if text := strings.Join(cycle, " -> "); e.spend(pos, len(text)*nodeWeight) {
+			e.invalid.Addf(pos, "resources depend on each other in a cycle: %s", text)
+		}
 		return undecided{}
 	}
 	if !placed {

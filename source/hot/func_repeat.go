@@ -109,7 +109,7 @@ func (s *substitution) apply(v value.Value, placeholder string, with value.Value
 	if with.IsUnknown() {
 		return unknown.DerivedFrom(renamed, with)
 	}
-	if with.HasSecret() || isSecret(v) {
+	if with.HasSecret() || v.IsSecret() {
 		renamed = renamed.Secret()
 	}
 	return renamed.At(v.Pos())

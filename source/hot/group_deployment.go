@@ -27,7 +27,7 @@ func expandDeploymentGroup(g *group) instance {
 	}
 	g.check(expectKeys(g.properties, g.kind, keys...))
 	servers := g.required(g.properties, "servers", value.KindMap)
-	if isSecret(servers) {
+	if servers.IsSecret() {
 		g.check(diag.Unsupportedf(servers.Pos(), "servers cannot be hidden, because its keys name the members"))
 	}
 	g.readUpdatePolicy(servers.Len())

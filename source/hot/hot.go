@@ -41,7 +41,7 @@ type Program struct {
 // an error, so that expanding it can add the faults that only evaluation finds.
 func Compile(options Options) (*Program, error) {
 	p := &Program{templates: map[string]*template{}, allowUnset: options.AllowUnset}
-	c := &compiler{Program: p, options: options, files: map[string]file{}}
+	c := &compiler{Program: p, options: options, files: map[string]file{}, contents: map[string]string{}, searched: map[*parameter]bool{}}
 	c.readEnvironments()
 	p.root = c.template(diag.Pos{File: options.Template}, options.Template)
 	c.loadRegistry(p.env.registry.types)
@@ -50,7 +50,7 @@ func Compile(options Options) (*Program, error) {
 	return p, p.faults.Err()
 }
 
-var versionLine = regexp.MustCompile(`(?m)^\W*` + versionKey + `["']?\s*:`)
+var versionLine = regexp.MustCompile(`(?m)(^\x{FEFF}?'?|")` + versionKey + `["']?\s*:`)
 
 // IsTemplate reports whether data is meant to be a Heat template, even one with broken YAML.
 func IsTemplate(data []byte) bool {

@@ -78,7 +78,8 @@ func (s *stack) placeResource(r *resource) (placed instance) {
 	case !verdict.IsUnknown() && !verdict.Bool():
 		e.report(r.pos, d.address)
 		return nil
-	case verdict.IsUnknown() && !s.allowUnset:
+	case verdict.IsUnknown() && !s.allowUnset && len(s.faults)+len(e.invalid) == 0:
+		// With a fault nothing will be applied, so it is better to look for more.
 		d.typeName = unknown
 	default:
 		if e.doubtful = verdict.IsUnknown(); e.doubtful {

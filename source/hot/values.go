@@ -54,7 +54,7 @@ func plain(v value.Value) string { return v.Reveal().Text() }
 // keyOf returns an entry's key as a value, which is secret if the map is secret as a whole.
 func keyOf(m value.Value, entry value.Entry) value.Value {
 	key := value.String(entry.Key).At(entry.Pos)
-	if isSecret(m) {
+	if m.IsSecret() {
 		return key.Secret()
 	}
 	return key
@@ -205,9 +205,4 @@ func same(a, b value.Value) bool {
 		return identity(a) == identity(b)
 	}
 	return a.Equal(b)
-}
-
-// isSecret reports whether a map is secret as a whole, keys and all.
-func isSecret(m value.Value) bool {
-	return m.HasSecret() && m.Transform(func(value.Value) value.Value { return value.Null }).HasSecret()
 }
