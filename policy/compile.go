@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -129,7 +130,7 @@ func describe(definition *ast.Rule) (rule, bool) {
 	}
 	if name == "" {
 		packagePath := definition.Module.Package.Path
-		name = strings.Trim(packagePath[len(packagePath)-1].String(), `"`)
+		name = unquoted(packagePath[len(packagePath)-1])
 	}
 	return rule{name: strings.ReplaceAll(name, "_", "-"), severity: severity, pos: position(definition.Location)}, true
 }
@@ -157,19 +158,13 @@ func located(errs ast.Errors) error {
 }
 
 func explain(err *ast.Error) string {
-	if detail, ok := err.Details.(*ast.RefErrInvalidDetail); ok && detail.Have != nil {
+	if detail, ok := err.Details.(*ast.RefErrInvalidDetail); ok && len(detail.OneOf) > 0 {
 		var valid []string
 		for _, key := range detail.OneOf {
-			valid = append(valid, strings.Trim(key.String(), `"`))
+			valid = append(valid, unquoted(key))
 		}
-		if len(valid) > 0 {
-			field := strings.Trim(detail.Have.String(), `"`)
-			hint := diag.Suggest(field, valid)
-			if hint == "" {
-				hint = "; there are " + strings.Join(valid, ", ")
-			}
-			return fmt.Sprintf("there is no field %q%s", field, hint)
-		}
+		field := unquoted(detail.Ref[detail.Pos])
+		return fmt.Sprintf("there is no field %q%s", field, cmp.Or(diag.Suggest(field, valid), "; there are "+strings.Join(valid, ", ")))
 	}
 	if name, ok := strings.CutPrefix(err.Message, "undefined function "); ok {
 		if ast.BuiltinMap[name] != nil {
@@ -179,3 +174,5 @@ func explain(err *ast.Error) string {
 	}
 	return err.Message
 }
+
+func unquoted(term fmt.Stringer) string { return strings.Trim(term.String(), `"`) }

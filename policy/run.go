@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
@@ -66,7 +67,7 @@ func (r *rule) evaluate(ctx context.Context, input ast.Value) ([]result, error) 
 		return nil, fmt.Errorf("it was interrupted, or the rules ran for more than %s", timeLimit)
 	}
 	if failed, ok := errors.AsType[*topdown.Error](err); ok {
-		return nil, diag.Errorf(position(failed.Location), "%s", failed.Message)
+		return nil, diag.Errorf(position(failed.Location), "%s", strings.Join(strings.Fields(failed.Message), " "))
 	}
 	if err != nil {
 		return nil, err

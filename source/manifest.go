@@ -26,7 +26,7 @@ func readManifest(fsys fs.FS, file string) *manifest {
 		m.faults.Addf(start, "cannot read the file: %v", cause(err))
 		return m
 	}
-	document, err := yaml.Parse(file, data)
+	document, err := yaml.ParseStrict(file, data)
 	m.faults.AddAt(start, "", err)
 	if document.IsNull() {
 		if err == nil {

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -21,7 +20,6 @@ type Repository struct {
 	Stacks    []*Stack // by name
 	Manifests []string // the paths of the damper.yaml files
 	Waivers   []Waiver
-	PolicyDir string // that of the first manifest; prefer Stack.PolicyDir
 	// Err holds the faults that may hide a stack or a waiver. With any, a stack's absence proves nothing.
 	Err error
 }
@@ -40,7 +38,6 @@ func Load(fsys fs.FS) *Repository {
 		faults = append(faults, m.faults...)
 		repository.Waivers = append(repository.Waivers, m.waivers...)
 		policyDir, stray := findPolicy(fsys, file, repository.Manifests)
-		repository.PolicyDir = cmp.Or(repository.PolicyDir, policyDir)
 		for _, d := range m.stacks {
 			d.PolicyDir = policyDir
 			d.faults.Add(stray)

@@ -27,8 +27,8 @@ deny contains finding(rule, msg) if {
 }
 
 deny contains finding(widest(rules, opened), msg) if {
-	some group, ethertype
-	rules := certain_parts[group][ethertype]
+	some by_ethertype in certain_parts
+	some ethertype, rules in by_ethertype
 	opened := opened_by(rules, ethertype)
 	count(opened) > 0
 	msg := sprintf(
@@ -71,11 +71,12 @@ is_open(rule) if {
 
 may_be_open(rule) if is_open(rule)
 
-may_be_open(rule) if count(may_be_opened[rule.group][rule.ethertype]) > 0
+may_be_open(rule) if [rule.group, rule.ethertype] in may_add_up
 
-may_be_opened[group][ethertype] := opened_by(parts[group][ethertype], ethertype) if {
-	some group, ethertype
-	parts[group][ethertype]
+may_add_up contains [group, ethertype] if {
+	some group, by_ethertype in parts
+	some ethertype, rules in by_ethertype
+	count(opened_by(rules, ethertype)) > 0
 }
 
 opened_by(rules, ethertype) := {protocol |
@@ -83,9 +84,11 @@ opened_by(rules, ethertype) := {protocol |
 	leave_no_gap({rule | some rule in rules; rule.protocol in {protocol, "any"}}, ethertype)
 }
 
-# A gap can begin only at the first port, or just after the end of a range.
+# A gap can begin only at the first port, or after a range that no other one carries on for the same peers.
 leave_no_gap(rules, ethertype) if {
-	every port in {1} | {(rule.port_max + 1) | some rule in rules; rule.port_max < 65535} {
+	starts := {[rule.port_min, rule.cidr] | some rule in rules}
+	ends := {[rule.port_max + 1, rule.cidr] | some rule in rules; rule.port_max < 65535}
+	every port in {1} | {end[0] | some end in ends - starts} {
 		is_internet({rule.cidr | some rule in rules; rule.port_min <= port; port <= rule.port_max}, ethertype)
 	}
 }
