@@ -26,13 +26,16 @@ type Repository struct {
 
 // Load reads every damper.yaml in fsys. It goes on past a fault, which ends up
 // in the Err of the stacks that it touches, or of the repository.
-func Load(fsys fs.FS) *Repository {
+func Load(fsys fs.FS) *Repository { return LoadWithin(fsys, ".") }
+
+// LoadWithin is Load for the damper.yaml files in one folder. Their templates may lie anywhere in fsys.
+func LoadWithin(fsys fs.FS, dir string) *Repository {
 	var (
 		repository Repository
 		faults     diag.List
 		drafts     []*draft
 	)
-	repository.Manifests = findManifests(fsys, &faults)
+	repository.Manifests = findManifests(fsys, dir, &faults)
 	for _, file := range repository.Manifests {
 		m := readManifest(fsys, file)
 		faults = append(faults, m.faults...)
@@ -53,8 +56,8 @@ func Load(fsys fs.FS) *Repository {
 }
 
 // findManifests returns the paths of the manifests, sorted.
-func findManifests(fsys fs.FS, faults *diag.List) (manifests []string) {
-	_ = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error { // its errors are gathered
+func findManifests(fsys fs.FS, dir string, faults *diag.List) (manifests []string) {
+	_ = fs.WalkDir(fsys, dir, func(name string, entry fs.DirEntry, err error) error { // its errors are gathered
 		switch {
 		case err != nil:
 			faults.Addf(diag.Pos{File: name}, "cannot look for %s here: %v", manifestName, cause(err))
