@@ -20,10 +20,16 @@ var (
 
 // computeCollections lists what Lookup can search outside Neutron.
 func computeCollections() []collection {
-	return []collection{servers, flavors, keyPairs, users, images, volumes, snapshots, backups, volumeTypes}
+	return []collection{
+		servers, flavors, keyPairs, users, images, volumes, snapshots, backups, volumeTypes,
+		loadBalancers, listeners, pools, octaviaFlavors, zones,
+	}
 }
 
 // computeKinds lists the kinds of every service but Neutron.
 func computeKinds() []*kind {
-	return []*kind{serverKind, keyPairKind, serverGroupKind, flavorKind, volumeKind, attachmentKind}
+	return []*kind{
+		serverKind, keyPairKind, serverGroupKind, flavorKind, volumeKind, attachmentKind,
+		loadBalancerKind, listenerKind, poolKind, poolMemberKind, healthMonitorKind, zoneKind, recordSetKind, containerKind,
+	}
 }

@@ -81,9 +81,7 @@ func (d flavorDriver) Create(ctx context.Context, want providers.Instance) (prov
 }
 
 func (d flavorDriver) Find(ctx context.Context, want providers.Instance) ([]string, error) {
-	all, err := d.list(ctx, describedFlavors, nil)
-	all = slices.DeleteFunc(all, func(flavor value.Value) bool { return describedMark(flavor) != want.Mark })
-	return texts(pluck(value.List(all...), "id")), err
+	return d.findDescribed(ctx, describedFlavors, want.Mark)
 }
 
 func (d flavorDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {
