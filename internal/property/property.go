@@ -2,6 +2,7 @@
 package property
 
 import (
+	"errors"
 	"flag"
 	"testing"
 
@@ -12,7 +13,7 @@ import (
 func Check(t *testing.T, holds func(*rapid.T)) {
 	t.Helper()
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		if err := flag.Set("rapid.seed", "1"); err != nil {
+		if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
 			t.Fatal(err)
 		}
 	}

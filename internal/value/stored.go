@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/big"
 	"strconv"
+	"unicode/utf8"
 )
 
 // Stored is a Value whose JSON keeps its secrets and their marks. It is for encrypted storage alone.
@@ -16,6 +17,7 @@ type storedForm struct {
 	Int     *big.Int      `json:"i,omitempty"`
 	Float   string        `json:"f,omitempty"`
 	Text    *string       `json:"t,omitempty"`
+	Bytes   []byte        `json:"x,omitempty"` // text that is not UTF-8, which JSON would garble
 	Items   *[]storedForm `json:"l,omitempty"`
 	Keys    *[]string     `json:"k,omitempty"` // with Items, a map
 	Secrets []span        `json:"spans,omitempty"`
@@ -51,6 +53,9 @@ func store(v Value) storedForm {
 		form.Float = strconv.FormatFloat(data, 'g', -1, 64)
 	case text:
 		form.Text, form.Secrets = &data.plain, data.secrets
+		if !utf8.ValidString(data.plain) {
+			form.Text, form.Bytes = nil, []byte(data.plain)
+		}
 	case []Value:
 		items := make([]storedForm, len(data))
 		for i, item := range data {
@@ -79,6 +84,8 @@ func (form storedForm) load() Value {
 		v = Float(f)
 	case form.Text != nil:
 		v = text{plain: *form.Text, secrets: form.Secrets}.value()
+	case form.Bytes != nil:
+		v = text{plain: string(form.Bytes), secrets: form.Secrets}.value()
 	case form.Keys != nil:
 		entries := make([]Entry, len(*form.Keys))
 		for i, key := range *form.Keys {
