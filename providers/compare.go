@@ -17,24 +17,47 @@ func (f *Field) Satisfies(want, live value.Value) bool { return f.compare(want, 
 // live says whether have was read from the cloud.
 func (f *Field) Unmatched(want, have value.Value, live bool) (missing, extra []value.Value) {
 	item := cmp.Or(f.Item, &Field{})
-	extra = slices.Clone(have.Items())
-	wanted := want.Items()
-	if item.canRepeat() {
-		wanted = slices.Clone(wanted)
-	} else {
-		wanted, extra = notIn(wanted, extra), notIn(extra, wanted)
+	wanted, had := want.Items(), have.Items()
+	if !item.canRepeat() {
+		wanted, had = notIn(wanted, had), notIn(had, wanted)
 	}
-
-	// Items with unset parts may match several others, so the most particular ones choose first.
-	slices.SortStableFunc(wanted, func(a, b value.Value) int { return cmp.Compare(len(b.Entries()), len(a.Entries())) })
-	for _, w := range wanted {
-		if i := slices.IndexFunc(extra, func(h value.Value) bool { return item.compare(w, h, live) }); i >= 0 {
-			extra = slices.Delete(extra, i, i+1)
-		} else {
-			missing = append(missing, w)
+	pairs := pairing{partners: make([]int, len(had)), fits: func(w, h int) bool { return item.compare(wanted[w], had[h], live) }}
+	for w := range wanted {
+		if !pairs.add(w, map[int]bool{}) {
+			missing = append(missing, wanted[w])
+		}
+	}
+	for h, partner := range pairs.partners {
+		if partner == 0 {
+			extra = append(extra, had[h])
 		}
 	}
 	return missing, extra
+}
+
+// pairing matches as many wanted items as can be with one present item each.
+// An item with unset parts fits several, so it gives way to a later one that fits fewer.
+type pairing struct {
+	partners []int // for each present item, the index of its wanted one plus 1
+	fits     func(wanted, present int) bool
+}
+
+func (p pairing) add(wanted int, tried map[int]bool) bool {
+	for present, partner := range p.partners {
+		if partner == 0 && p.fits(wanted, present) {
+			p.partners[present] = wanted + 1
+			return true
+		}
+	}
+	for present, partner := range p.partners {
+		if partner != 0 && !tried[present] && p.fits(wanted, present) {
+			if tried[present] = true; p.add(partner-1, tried) {
+				p.partners[present] = wanted + 1
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // canRepeat reports whether two equal items ask for two things, as two addresses from one subnet do.
