@@ -83,7 +83,7 @@ func (r *commitReader) readEntry(name string, entry object.TreeEntry) error {
 		}
 		return r.readFolder(name, entry.Hash)
 	case filemode.Submodule:
-		r.files.AddUnreadable(name, fmt.Errorf("%s is a git submodule, which Damper does not fetch", name))
+		r.files.AddAbsentFolder(name, fmt.Errorf("%s is a git submodule, which Damper does not fetch", name))
 		return r.budget.Spend(0)
 	}
 	data, err := r.readBlob(entry.Hash)

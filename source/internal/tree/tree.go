@@ -38,8 +38,11 @@ func (t *Tree) AddLink(name, target string) {
 	t.add(name, &node{mode: fs.ModeSymlink, target: target})
 }
 
-// AddUnreadable adds an entry that is listed, but gives why for any path at or below it.
-func (t *Tree) AddUnreadable(name string, why error) {
+// AddUnreadable adds a file that is listed, but gives why when it is opened.
+func (t *Tree) AddUnreadable(name string, why error) { t.add(name, &node{unreadable: why}) }
+
+// AddAbsentFolder adds a folder whose content is elsewhere. Walks pass it by, and any path through it gives why.
+func (t *Tree) AddAbsentFolder(name string, why error) {
 	t.add(name, &node{mode: fs.ModeIrregular, unreadable: why})
 }
 
