@@ -67,7 +67,7 @@ func TestAnyOrderOfResourcesGivesTheSameNodes(t *testing.T) {
 
 func TestAllFaultsShowAtOnce(t *testing.T) {
 	template(`
-paramters: {}
+parametersx: {}
 parameters:
   flavor: {type: strin}
   image: {type: string}
@@ -79,7 +79,7 @@ resources:
   c: {type: T, properties: {v: {get_attr: [server, ip]}, w: {get_resource: servr}}}
   d: {type: ../outside.yaml, condition: loop}
   e: {type: child.yaml, properties: {sise: 1}, deletion_policy: Keep}
-  f: {type: T, condition: nevr, properties: {v: {get_attr: [e, adress]}}}
+  f: {type: T, condition: nevr, properties: {v: {get_attr: [e, addresses]}}}
   g: {type: T, condition: never}
   h: {properties: {v: {get_resource: g}}}
 outputs:
@@ -87,7 +87,7 @@ outputs:
 `).with("boot.sh", "").with("child.yaml", "parameters: {size: {type: number}}\noutputs: {address: {value: 1}}").
 		with("env.yaml", "parameters: {flavour: big, flavor: big}").try(t).wantFaults(
 		`env.yaml:1: main.yaml has no parameter "flavour"; did you mean "flavor"?`,
-		`main.yaml:2: a template has no key "paramters"; did you mean "parameters"?`,
+		`main.yaml:2: a template has no key "parametersx"; did you mean "parameters"?`,
 		`main.yaml:4: parameter flavor has the unknown type "strin"; did you mean "string"?`,
 		`main.yaml:5: parameter image: it has no value and no default`,
 		`main.yaml:6: not: condition loop is defined by itself`,
@@ -101,7 +101,7 @@ outputs:
 		`main.yaml:13: e: child.yaml has no parameter "sise"; did you mean "size"?`,
 		`main.yaml:13: e: parameter size: child.yaml requires it`,
 		`main.yaml:13: e: unknown deletion_policy "Keep"`,
-		`main.yaml:14: f: get_attr: child.yaml has no output "adress"; did you mean "address"?`,
+		`main.yaml:14: f: get_attr: child.yaml has no output "addresses"; did you mean "address"?`,
 		`main.yaml:14: f: unknown condition "nevr"; did you mean "never"?`,
 		`main.yaml:16: h: resource g is left out by its condition`,
 		`main.yaml:16: resource h needs a type`,

@@ -1,8 +1,8 @@
 package yaql
 
 import (
-	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/damperhq/damper/internal/value"
 )
@@ -90,11 +90,11 @@ func (m *machine) fail(err error) value.Value {
 
 // mismatch fails a call whose arguments are of the wrong kinds.
 func (c call) mismatch() value.Value {
-	message := c.name + " cannot take " + c.values[0].Kind().String()
-	for _, v := range c.values[1:] {
-		message += " and " + v.Kind().String()
+	var kinds []string
+	for _, v := range c.values {
+		kinds = append(kinds, v.Kind().String())
 	}
-	return c.fail(errors.New(message))
+	return c.fail(fmt.Errorf("%s cannot take %s", c.name, strings.Join(kinds, " and ")))
 }
 
 // arg returns argument i, and fails the call if it is of another kind.
