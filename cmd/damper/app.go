@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/guest"
+	"github.com/damperhq/damper/internal/report"
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/providers"
+	"github.com/damperhq/damper/providers/local"
+	"github.com/damperhq/damper/providers/openstack"
+	"github.com/damperhq/damper/reconcile"
+	"github.com/damperhq/damper/source"
+	"github.com/spf13/cobra"
+)
+
+// app holds the flags that commands share, and wires the parts together from them.
+type app struct {
+	stateDir     string
+	stacks       []string
+	cloud        string
+	format       string
+	policy       string
+	allowedHosts []string
+	timeout      time.Duration
+	verbose      bool
+}
+
+func (a *app) register(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.stateDir, "state", "", "folder of the state (default $DAMPER_STATE, or ~/.local/state/damper)")
+	flags.StringSliceVar(&a.stacks, "stack", nil, "the stack to work on; may be repeated")
+	flags.StringVar(&a.cloud, "os-cloud", "", "entry of clouds.yaml for stacks that name none (default $OS_CLOUD)")
+	flags.StringSliceVar(&a.allowedHosts, "allow-host", nil, "a host from which templates may fetch URLs; may be repeated")
+	flags.DurationVar(&a.timeout, "timeout", time.Hour, "longest wait for one object")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show everything")
+	addChoice(root, &a.format, "format", "form of the output", "text", "json")
+	addChoice(root, &a.policy, "policy", "whether a denial stops a change, or is only reported", "enforce", "audit")
+	_ = root.MarkPersistentFlagDirname("state") // these fail only for a flag that does not exist
+	_ = root.RegisterFlagCompletionFunc("stack", a.completeStacks)
+}
+
+// choice is a flag with a few valid values, of which the first is the default.
+type choice struct {
+	target  *string
+	allowed []string
+}
+
+func addChoice(cmd *cobra.Command, target *string, name, usage string, allowed ...string) {
+	*target = allowed[0]
+	cmd.PersistentFlags().Var(choice{target, allowed}, name, usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (c choice) String() string { return *c.target }
+func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c choice) Set(text string) error {
+	if !slices.Contains(c.allowed, text) {
+		return fmt.Errorf("it is one of %s", strings.Join(c.allowed, ", "))
+	}
+	*c.target = text
+	return nil
+}
+
+func (a *app) json() bool { return a.format == "json" }
+
+func (a *app) printer(out io.Writer) *report.Printer {
+	printer := report.New(out)
+	printer.Verbose = a.verbose
+	return printer
+}
+
+// chosenState is empty unless the operator, or systemd, has named a folder.
+func (a *app) chosenState() string {
+	return cmp.Or(a.stateDir, os.Getenv("DAMPER_STATE"), os.Getenv("STATE_DIRECTORY"))
+}
+
+func (a *app) statePath() (string, error) {
+	if dir := a.chosenState(); dir != "" {
+		return dir, nil
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
+		return filepath.Join(dir, "damper"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("pass --state, since %w", err)
+	}
+	return filepath.Join(home, ".local", "state", "damper"), nil
+}
+
+var errNoState = errors.New("nothing has been applied")
+
+// openState opens the state. Unless it may create one, it fails with errNoState where there is none.
+func (a *app) openState(ctx context.Context, create bool) (*state.Store, error) {
+	dir, err := a.statePath()
+	if err != nil {
+		return nil, err
+	}
+	if !create && !state.Exists(dir) {
+		return nil, fmt.Errorf("%w with the state in %s; is --state right?", errNoState, dir)
+	}
+	return state.Open(ctx, dir)
+}
+
+// reconciler takes a nil store and a nil hub where there is no state.
+func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconciler {
+	return &reconcile.Reconciler{
+		Catalog: catalog(hub, ""), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
+		Audit: a.policy == "audit", Fetch: source.Fetcher(a.allowedHosts), Timeout: a.timeout,
+	}
+}
+
+func catalog(hub *guest.Hub, cloudsFile string) *providers.Catalog {
+	return providers.NewCatalog(local.New(hub), openstack.New(openstack.Options{Guests: hub, ConfigFile: cloudsFile}))
+}
+
+// oneStack returns the recorded stack that --stack names.
+func (a *app) oneStack(ctx context.Context, store *state.Store) (*state.Stack, error) {
+	names, err := stackNames(ctx, store)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(a.stacks) != 1:
+		return nil, fmt.Errorf("name one stack with --stack; the state has: %s", cmp.Or(strings.Join(names, ", "), "none"))
+	case !slices.Contains(names, a.stacks[0]):
+		return nil, fmt.Errorf("the state in %s has no stack %q%s", store.Dir(), a.stacks[0], diag.Suggest(a.stacks[0], names))
+	}
+	return store.Stack(ctx, a.stacks[0])
+}
+
+func stackNames(ctx context.Context, store *state.Store) ([]string, error) {
+	stacks, err := store.Stacks(ctx)
+	names := make([]string, len(stacks))
+	for i, stack := range stacks {
+		names[i] = stack.Name
+	}
+	return names, err
+}
+
+func (a *app) completeStacks(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	if store, err := a.openState(cmd.Context(), false); err == nil {
+		defer store.Close()
+		names, _ = stackNames(cmd.Context(), store)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// withStack runs a command on the recorded stack that --stack names.
+func (a *app) withStack(run func(*cobra.Command, *state.Store, *state.Stack) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		store, err := a.openState(cmd.Context(), false)
+		if err != nil {
+			return err
+		}
+		defer store.Close()
+		stack, err := a.oneStack(cmd.Context(), store)
+		if err != nil {
+			return err
+		}
+		return run(cmd, store, stack)
+	}
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/damperhq/damper/internal/guest"
+	"github.com/damperhq/damper/internal/report"
+	"github.com/damperhq/damper/policy"
+	"github.com/damperhq/damper/reconcile"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	var one templateFlags
+	var guests guestFlags
+	var exitCode bool
+	cmd := &cobra.Command{
+		Use:     "plan [DIR]",
+		Short:   "Show what would change; write nothing",
+		Example: "  damper plan\n  damper plan -t cluster.yaml --parameter size=5 --stack cluster",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			w, err := openDeclared(one, dirs, a.stacks)
+			if err != nil {
+				return err
+			}
+			reconciler, done, err := a.onlooker(cmd.Context(), guests)
+			if err != nil {
+				return err
+			}
+			defer done()
+			results, err := planAll(cmd.Context(), reconciler, w)
+			if err == nil {
+				err = a.showPlans(cmd, w, results)
+			}
+			if err == nil && exitCode && hasChanges(results) {
+				return exitChanges
+			}
+			return err
+		},
+	}
+	one.register(cmd)
+	guests.register(cmd)
+	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with status 2 when there are changes")
+	return cmd
+}
+
+// openDeclared opens a workspace that has to say what its stacks are.
+func openDeclared(one templateFlags, dirs, stacks []string) (*workspace, error) {
+	w, err := one.open(dirs, stacks)
+	if err == nil && w.loose && one.template == "" {
+		return nil, fmt.Errorf("found no %s in %s; for one template, pass --template", manifestName, w.Origin)
+	}
+	return w, err
+}
+
+// onlooker returns a reconciler that can plan, and makes no state where there is none.
+func (a *app) onlooker(ctx context.Context, guests guestFlags) (*reconcile.Reconciler, func() error, error) {
+	store, err := a.openState(ctx, false)
+	if errors.Is(err, errNoState) {
+		return a.reconciler(nil, nil), func() error { return nil }, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	url, err := guests.foreseenURL(ctx, store)
+	if err != nil {
+		return nil, nil, errors.Join(err, store.Close())
+	}
+	return a.reconciler(store, guest.New(store, url)), store.Close, nil
+}
+
+func planAll(ctx context.Context, reconciler *reconcile.Reconciler, w *workspace) ([]*reconcile.Result, error) {
+	return reconciler.Each(ctx, w.Checkout, w.only, func(d *reconcile.Desired) *reconcile.Result { return reconciler.Plan(ctx, d) })
+}
+
+// showPlans writes the plans to stdout and what was found to stderr. It fails if anything stands in their way.
+func (a *app) showPlans(cmd *cobra.Command, w *workspace, results []*reconcile.Result) error {
+	out, findings := a.printer(cmd.OutOrStdout()), a.findings(cmd, w, results)
+	if a.json() {
+		return errors.Join(out.PlansJSON(results, findings, false), a.verdict(findings))
+	}
+	if len(results) > 0 || w.Err == nil {
+		out.Plans(results)
+	}
+	a.diagnostics(cmd, w, results).Findings(findings)
+	return a.verdict(findings)
+}
+
+func (a *app) findings(cmd *cobra.Command, w *workspace, results []*reconcile.Result) []policy.Finding {
+	return a.diagnostics(cmd, w, results).Locate(report.Findings(results, w.Err, false))
+}
+
+func (a *app) diagnostics(cmd *cobra.Command, w *workspace, results []*reconcile.Result) *report.Printer {
+	printer := a.printer(cmd.ErrOrStderr())
+	printer.Path, printer.NamesStacks = w.display, len(results) > 1
+	return printer
+}
+
+func hasChanges(results []*reconcile.Result) bool {
+	return slices.ContainsFunc(results, func(r *reconcile.Result) bool { return len(r.Pending) > 0 })
+}

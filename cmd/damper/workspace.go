@@ -1,0 +1,221 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/reconcile"
+	"github.com/damperhq/damper/source"
+	"github.com/damperhq/damper/source/folder"
+	"github.com/damperhq/damper/source/hot"
+	"github.com/spf13/cobra"
+)
+
+const manifestName = "damper.yaml"
+
+// workspace is the files on disk that check, plan and apply work from.
+type workspace struct {
+	*reconcile.Checkout
+	root string   // the folder that templates cannot leave
+	only []string // the stacks to work on; none means all
+	// loose means that no damper.yaml declares the stacks.
+	loose     bool
+	policyDir string // for the templates that findTemplates finds
+}
+
+// templateFlags name one template, as the flags of `openstack stack create` do.
+type templateFlags struct {
+	template     string
+	environments []string
+	parameters   []string
+}
+
+func (f *templateFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.template, "template", "t", "", "one template, in place of a repository")
+	cmd.Flags().StringArrayVarP(&f.environments, "environment", "e", nil, "an environment file for --template; may be repeated")
+	cmd.Flags().StringArrayVar(&f.parameters, "parameter", nil, "KEY=VALUE for --template; may be repeated")
+}
+
+// open returns the workspace of --template if that is given, and otherwise the one at dir.
+func (f *templateFlags) open(dirs, stacks []string) (*workspace, error) {
+	switch {
+	case f.template != "" && len(dirs) > 0:
+		return nil, fmt.Errorf("give --template or %s, not both", dirs[0])
+	case f.template != "":
+		return f.openTemplate(stacks)
+	case len(f.environments)+len(f.parameters) > 0:
+		return nil, errors.New("--environment and --parameter go with --template; a repository sets them in " + manifestName)
+	}
+	return openFolder(cmp.Or(append(dirs, ".")...), stacks)
+}
+
+func (f *templateFlags) openTemplate(stacks []string) (*workspace, error) {
+	files, err := realPaths(append([]string{f.template}, f.environments...)...)
+	if err != nil {
+		return nil, err
+	}
+	root := workTree(filepath.Dir(files[0]))
+	if root == "" || slices.ContainsFunc(files, func(file string) bool { return !within(file, root) }) {
+		root = filepath.VolumeName(files[0]) + string(filepath.Separator) // there is no repository to stay inside
+	}
+	w, err := newWorkspace(root, files[0])
+	if err != nil {
+		return nil, err
+	}
+	stack := looseStack(w.name(files[0]))
+	for _, file := range files[1:] {
+		stack.Environments = append(stack.Environments, w.name(file))
+	}
+	for _, parameter := range f.parameters {
+		key, text, ok := strings.Cut(parameter, "=")
+		if !ok {
+			return nil, errors.New("--parameter takes KEY=VALUE")
+		}
+		stack.Parameters = stack.Parameters.With(key, value.String(text))
+	}
+	if len(stacks) > 1 {
+		return nil, errors.New("one template makes one stack; give --stack once")
+	}
+	stack.Name = cmp.Or(append(stacks, stack.Name)...)
+	w.Repository, w.loose = &source.Repository{Stacks: []*source.Stack{stack}}, true
+	return w, source.CheckName(stack.Name)
+}
+
+var unfitForName = regexp.MustCompile(`^[^A-Za-z]+|[^A-Za-z0-9_.-]`)
+
+// looseStack names a stack after its template.
+func looseStack(template string) *source.Stack {
+	stem := strings.TrimSuffix(path.Base(template), path.Ext(template))
+	return &source.Stack{Name: cmp.Or(unfitForName.ReplaceAllString(stem, ""), "stack"), Template: template, Pos: diag.Pos{File: template}}
+}
+
+// openFolder loads the stacks declared in dir. In a git work tree their templates may lie anywhere,
+// and a damper.yaml further up brings its policy, its waivers and the stacks to import from.
+func openFolder(dir string, stacks []string) (*workspace, error) {
+	dirs, err := realPaths(dir)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(dirs[0]); err == nil && !info.IsDir() {
+		if info.Name() != manifestName {
+			return nil, fmt.Errorf("%s is not a folder; for one template, pass --template", dir)
+		}
+		dirs[0] = filepath.Dir(dirs[0])
+	}
+	root, top := cmp.Or(workTree(dirs[0]), dirs[0]), dirs[0]
+	for above := top; above != root; {
+		if above = filepath.Dir(above); exists(filepath.Join(above, manifestName)) {
+			top = above
+		}
+	}
+	w, err := newWorkspace(root, top)
+	if err != nil {
+		return nil, err
+	}
+	w.Repository, w.only = source.LoadWithin(w.FS, w.name(top)), stacks
+	if top != dirs[0] && len(stacks) == 0 {
+		for _, stack := range w.Stacks {
+			if graph.Address(stack.Pos.File).Within(graph.Address(w.name(dirs[0]))) {
+				w.only = append(w.only, stack.Name)
+			}
+		}
+		if len(w.only) == 0 {
+			w.Repository = &source.Repository{Waivers: w.Waivers}
+		}
+	}
+	if w.loose = len(w.Manifests) == 0 && w.Err == nil; w.loose {
+		w.Origin, w.policyDir = dirs[0], path.Join(w.name(top), "policy")
+	}
+	return w, nil
+}
+
+// findTemplates makes a stack of every template in a folder that has no damper.yaml.
+func (w *workspace) findTemplates() error {
+	return fs.WalkDir(w.FS, w.name(w.Origin), func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && entry.Name() == ".git":
+			return fs.SkipDir
+		case entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json", ".template", ".hot"}, path.Ext(name)):
+			return nil
+		}
+		if data, err := fs.ReadFile(w.FS, name); err == nil && hot.IsTemplate(data) {
+			stack := looseStack(name)
+			stack.PolicyDir = w.policyDir
+			w.Stacks = append(w.Stacks, stack)
+		}
+		return nil
+	})
+}
+
+func newWorkspace(root, origin string) (*workspace, error) {
+	fsys, err := folder.FS(root)
+	return &workspace{Checkout: &reconcile.Checkout{FS: fsys, Origin: origin}, root: root}, err
+}
+
+// name returns the name within the workspace of a real path.
+func (w *workspace) name(file string) string {
+	relative, _ := filepath.Rel(w.root, file) // both are absolute
+	return filepath.ToSlash(relative)
+}
+
+// display names a file of a repository as the daemon does, and a loose one so that it opens from here.
+func (w *workspace) display(name string) string {
+	if !w.loose || strings.Contains(name, "://") {
+		return name
+	}
+	file := filepath.Join(w.root, filepath.FromSlash(name))
+	if here, err := realPaths("."); err == nil && within(file, here[0]) {
+		file, _ = filepath.Rel(here[0], file)
+	}
+	return file
+}
+
+func realPaths(files ...string) ([]string, error) {
+	resolved := make([]string, len(files))
+	for i, file := range files {
+		absolute, err := filepath.Abs(file)
+		if err == nil {
+			resolved[i], err = filepath.EvalSymlinks(absolute)
+		}
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			err = failure.Err
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	return resolved, nil
+}
+
+// workTree returns the top of the git work tree that holds dir, if there is one.
+func workTree(dir string) string {
+	for ; !exists(filepath.Join(dir, ".git")); dir = filepath.Dir(dir) {
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+	return dir
+}
+
+func exists(file string) bool {
+	_, err := os.Lstat(file)
+	return err == nil
+}
+
+func within(file, dir string) bool {
+	relative, err := filepath.Rel(dir, file)
+	return err == nil && filepath.IsLocal(relative)
+}
