@@ -56,8 +56,7 @@ func wanted(c *plan.Change, field string) value.Value {
 func (p *Printer) details(changes *plan.Plan, c *plan.Change) []detail {
 	var details []detail
 	for _, d := range c.Fields {
-		described := d.Field.Item != nil && d.Field.Item.Describe != nil
-		if c.Action == plan.Create && !p.Verbose && !described {
+		if c.Action == plan.Create && !p.Verbose && d.Field.Name != "rules" { // a firewall is what reviewers read
 			continue
 		}
 		lines := p.difference(changes, d)

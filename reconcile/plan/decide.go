@@ -24,7 +24,7 @@ func (p *planner) decide(r *resource) {
 	default:
 		p.build(r, current)
 	}
-	if r.change != nil && r.change.Acts() && p.Applied {
+	if r.change != nil && r.change.Acts() && p.Applied && r.have != nil {
 		r.change.Drift = true
 	}
 }

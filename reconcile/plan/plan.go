@@ -25,7 +25,7 @@ type Input struct {
 	Observed map[providers.Mark]Observation
 	Cloud    Cloud // nil leaves names as they are
 
-	// Applied means that this very program was built in full before, so every change is drift.
+	// Applied means that this very program was built in full before, so a change to what it built is drift.
 	Applied bool
 	// Accepted means that the program's parameters have passed their checks against the cloud.
 	// They are not checked again, or deleting an image would stop the repair of all else.
