@@ -47,6 +47,8 @@ def uses(source: Source, template: pathlib.Path, depth: int = 0) -> dict[str, st
         if not isinstance(node, dict):
             return
         name = node.get("get_param")
+        if isinstance(name, list) and len(name) == 2 and not isinstance(name[1], str):
+            name = name[0]  # One item of a list.
         if isinstance(name, str) and (key in BY_USE or key in WHEN_UNSET) and found.get(name) not in EXTERNAL:
             found[name] = key
         kind = str(node.get("type"))
@@ -79,8 +81,11 @@ def parameters(source: Source) -> dict[str, Any]:
     for name, spec in declared(source.path).items():
         allowed = [choices[0] for choices in constraints(spec, "allowed_values") if choices]
         use = used.get(name)
-        if use in BY_USE and not allowed:
-            values[name] = [BY_USE[use]] if spec.get("type") == "json" else BY_USE[use]
+        if use in BY_USE and allowed:
+            values[name] = allowed[0]
+        elif use in BY_USE:
+            value = BY_USE[use]
+            values[name] = {"json": [value], "comma_delimited_list": value if "security" in use else f"{value},{value}"}.get(spec.get("type"), value)
         elif spec.get("default") is not None:
             continue
         elif allowed:
@@ -90,3 +95,13 @@ def parameters(source: Source) -> dict[str, Any]:
         else:
             values[name] = fitting(spec)
     return values
+
+
+def needs(source: Source) -> dict[str, list[str]]:
+    """The images and flavors that the template insists on by name."""
+    found = {"images": source.named("image"), "flavors": source.named("flavor")}
+    used = uses(source, source.path)
+    for name, spec in declared(source.path).items():
+        if kind := {"cirros": "images", "m1.small": "flavors"}.get(BY_USE.get(used.get(name, ""))):
+            found[kind] += [str(choices[0]) for choices in constraints(spec, "allowed_values") if choices]
+    return found

@@ -65,7 +65,7 @@ def record(source: Source, available: set[str], file: pathlib.Path) -> tuple[str
         return "skipped", "needs " + " ".join(sorted(lacking))
     environment = {"parameters": guess.parameters(source),
                    "resource_registry": source.registry | dict.fromkeys(SILENCED, "OS::Heat::None")}
-    needs = {"images": source.named("image"), "flavors": source.named("flavor")}
+    needs = guess.needs(source)
     try:
         request = source.request(environment)
     except (heatclient.exc.CommandError, OSError) as refusal:

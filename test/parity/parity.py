@@ -4,6 +4,7 @@ import collections
 import concurrent.futures
 import pathlib
 import re
+import signal
 import sys
 import traceback
 from typing import Callable
@@ -87,6 +88,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=3, help="templates in flight")
     parser.add_argument("--at-least", type=float, default=95, metavar="PERCENT", help="fail below this parity")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Finish and clean up what is in flight.
     run = Run(options)
     return int(not all([getattr(run, step)() for step in options.steps]))
 
