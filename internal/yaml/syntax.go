@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"sort"
@@ -25,7 +26,8 @@ func parseYAML(file, text string, repeats *repeatedKeys) (value.Value, error) {
 	}
 	switch {
 	case err != nil:
-		return value.Null, diag.Errorf(diag.Pos{File: file, Line: faultyLine(text, err)}, "invalid YAML: %s", cause(err))
+		line := faultyLine(text, err)
+		return value.Null, diag.Errorf(diag.Pos{File: file, Line: line}, "invalid YAML: %s%s", cause(err), invisibleCause(text, line))
 	case len(documents) == 0:
 		return value.Null, nil
 	case len(documents) > 1:
@@ -99,6 +101,17 @@ func faultyLine(text string, fault error) int {
 		_, err := compose(text[:ends[i]])
 		return err != nil && err.Error() == fault.Error()
 	})
+}
+
+// invisibleCause points out a no-break space, as pasted from a web page, on the faulty line or the one above.
+func invisibleCause(text string, faulty int) string {
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; (number == faulty || number == faulty-1) && strings.Contains(line, "\u00a0") {
+			return fmt.Sprintf(" (line %d has a no-break space, which YAML takes for a letter)", number)
+		}
+	}
+	return ""
 }
 
 var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)

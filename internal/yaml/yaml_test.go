@@ -75,6 +75,7 @@ func TestParseNamesTheLineAndQuotesNothing(t *testing.T) {
 		"a:\n  b: 1\n  c:\n    d: 1\n   e: hunter2\nf: 1\n": "f.yaml:5: invalid YAML: this line does not fit the map",
 		"a: [1, 2\nb: hunter2\nc: 3\n":                      "f.yaml:1: invalid YAML: a [ is not closed",
 		"a: 1\nb: 'hunter2\nc: 3\n":                         "f.yaml:2: invalid YAML: a quote is not closed",
+		"a:\u00a0hunter2\nb: 1\n":                           "line 1 has a no-break space",
 		"a:\n\tb: 1\n":                                      "f.yaml:2: invalid YAML: a line is indented with a tab",
 		"a: 1\nb: hunter2: x\nc: 1\n":                       `f.yaml:2: invalid YAML: unexpected ": "`,
 		"a: 1\nb: *hunter2\nc: 1\n":                         "f.yaml:2: invalid YAML: an alias has no anchor",

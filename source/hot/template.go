@@ -1,6 +1,7 @@
 package hot
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -83,7 +84,8 @@ func (c *compiler) version(document value.Value) (version, bool) {
 	switch {
 	case ok:
 	case document.Has(versionKey):
-		c.faults.Addf(stated.Pos(), "unknown %s %s%s", versionKey, show(stated), diag.Suggest(stated.Text(), versionSpellings()))
+		hint := cmp.Or(diag.Suggest(stated.Text(), versionSpellings()), "; the latest is "+string(wallaby))
+		c.faults.Addf(stated.Pos(), "unknown %s %s%s", versionKey, show(stated), hint)
 	case document.Has("AWSTemplateFormatVersion") || document.Has("HeatTemplateFormatVersion"):
 		c.faults.Add(diag.Unsupportedf(document.Pos(), "templates in the CloudFormation format are not supported"))
 	default:
