@@ -16,8 +16,8 @@ import (
 )
 
 var (
-	zones      = collection{name: "designate.zone", noun: "zone", service: designate, path: []string{"zones"}, many: "zones", query: url.Values{"limit": {"max"}}}
-	recordSets = collection{noun: "record set", service: designate, path: []string{"recordsets"}, many: "recordsets", query: url.Values{"limit": {"max"}}}
+	zones      = collection{name: "designate.zone", noun: "zone", service: designate, path: []string{"zones"}, many: "zones", query: url.Values{"limit": {"1000"}}}
+	recordSets = collection{noun: "record set", service: designate, path: []string{"recordsets"}, many: "recordsets", query: url.Values{"limit": {"1000"}}}
 )
 
 const (
