@@ -32,6 +32,8 @@ type collection struct {
 	release func(r *request, o object) error
 	// dress adds to a view what is derived from other objects.
 	dress func(r *request, view object)
+	// batch vets the objects that one request made together.
+	batch func(views []object) error
 	// shared tells whether a caller who does not own o sees it.
 	shared func(r *request, o object) bool
 }
@@ -127,7 +129,10 @@ func (c *collection) post(r *request) (any, error) {
 		}
 		views[i] = c.view(r, o)
 	}
-	return object{c.many: views}, nil
+	if c.batch != nil {
+		err = c.batch(views)
+	}
+	return object{c.many: views}, err
 }
 
 func (c *collection) create(r *request, item any) (object, error) {

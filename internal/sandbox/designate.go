@@ -80,6 +80,9 @@ func (d *designate) routeBare(path, updateMethod string, c *collection) {
 		return c.view(r, o), nil
 	}
 	d.route("GET "+path, http.StatusOK, func(r *request) (any, error) {
+		if r.query.Get("limit") == "max" {
+			r.query.Set("limit", "1000")
+		}
 		p, err := c.pager(r)
 		if err != nil {
 			return nil, err

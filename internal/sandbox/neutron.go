@@ -33,7 +33,7 @@ var neutronExtensions = []string{"allowed-address-pairs", "binding", "dns-integr
 	"extra_dhcp_opt", "extraroute", "extraroute-atomic", "filter-validation", "net-mtu", "net-mtu-writable", "pagination",
 	"port-security", "project-id", "provider", "qos", "quotas", "rbac-policies", "router", "security-group",
 	"standard-attr-description", "standard-attr-revisions", "standard-attr-tag", "standard-attr-timestamp",
-	"stateful-security-group", "subnet_allocation", "trunk", "trunk-details"}
+	"stateful-security-group", "subnet_allocation", "subnetpool-prefix-ops", "trunk", "trunk-details"}
 
 func newNeutron(c *Cloud) *neutron {
 	n := &neutron{quotas: map[string]object{}, lastAddress: map[string]netip.Addr{}, service: c.serve(&service{

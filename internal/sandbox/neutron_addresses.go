@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
@@ -91,12 +92,21 @@ func (n *neutron) assignAddresses(port, old object, chosen bool) error {
 		}
 	}
 	for _, subnet := range a.subnets {
-		if !chosen && isAutoAddressed(subnet) {
+		if old == nil && isAutoAddressed(subnet) && isHost(port) {
 			a.takeAny(subnet)
 		}
 	}
-	port["fixed_ips"], port["_leases"], port["_subnets"] = a.ips, each(a.ips, lease), pluck(a.ips, "subnet_id")
+	maps.Copy(port, addressed(a.ips))
 	return nil
+}
+
+// addressed gives the keys of a port that follow from its addresses.
+func addressed(ips []object) object {
+	return object{"fixed_ips": ips, "_leases": each(ips, lease), "_subnets": pluck(ips, "subnet_id")}
+}
+
+func isHost(port object) bool {
+	return port["device_owner"] != interfaceOwner && port["device_owner"] != floatingOwner
 }
 
 func (a *allocation) take(ip object, asked []object, old object) error {

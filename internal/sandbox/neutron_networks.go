@@ -11,6 +11,11 @@ const (
 	segmentationID  = "provider:segmentation_id"
 )
 
+var (
+	vlanNetworks = []string{"physnet1", "physnet2"}
+	dnsDomain    = field{is: matching(`(.+\.)?`), def: ""}
+)
+
 func (n *neutron) addNetworks() {
 	n.networks = n.standard(&collection{
 		one: "network", many: "networks", title: "Network", missing: "Network %s could not be found.",
@@ -19,7 +24,7 @@ func (n *neutron) addNetworks() {
 			"shared":                  {is: boolean, def: false, admin: true},
 			"router:external":         {is: boolean, def: false, admin: true},
 			"mtu":                     {is: atLeast(0)},
-			"dns_domain":              {is: matching(`(.+\.)?`), def: ""},
+			"dns_domain":              dnsDomain,
 			"qos_policy_id":           optionalID,
 			"availability_zone_hints": {is: setOf[string](shortText), def: []string{}, fixed: true},
 			networkType:               {is: shortText, admin: true, private: true},
@@ -85,6 +90,10 @@ func (n *neutron) admitSegment(network, old, given object) error {
 		return invalidInput("segmentation_id prohibited for flat provider network")
 	case kind == "vxlan" && segment.has(physicalNetwork):
 		return invalidInput("provider:physical_network specified for vxlan network")
+	case kind == "vlan" && segment.has(physicalNetwork) && !slices.Contains(vlanNetworks, network.str(physicalNetwork)):
+		return invalidInput("physical_network '%s' unknown for VLAN provider network", network[physicalNetwork])
+	case kind == "vlan" && !segment.has(physicalNetwork) && segment.has(segmentationID):
+		return invalidInput("segmentation_id requires physical_network for VLAN provider network")
 	case kind == "":
 		network[networkType] = "vxlan"
 	case !slices.Contains([]string{"flat", "vlan", "vxlan"}, kind):

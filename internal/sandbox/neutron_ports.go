@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"crypto/rand"
 	"net"
 	"net/http"
@@ -16,6 +17,7 @@ const (
 )
 
 var (
+	dashed   = strings.NewReplacer(".", "-", ":", "-")
 	fixedIPs = listOf[object](record(schema{"subnet_id": {is: anID}, "ip_address": {is: anAddress}}))
 
 	pairSchema       = schema{"ip_address": {is: either(aCIDR, anAddress), required: true}, "mac_address": {is: aMAC}}
@@ -29,7 +31,7 @@ func (n *neutron) addPorts() {
 		one: "port", many: "ports", title: "Port", missing: "Port %s could not be found.",
 		schema: schema{
 			"name": nameField, "network_id": fixedID, "admin_state_up": enabledField,
-			"device_id": nameField, "device_owner": nameField, "dns_name": nameField, "qos_policy_id": optionalID,
+			"device_id": nameField, "device_owner": nameField, "dns_name": nameField, "dns_domain": dnsDomain, "qos_policy_id": optionalID,
 			"mac_address":           {is: aMAC},
 			"fixed_ips":             {is: fixedIPs},
 			"security_groups":       {is: setOf[string](anID)},
@@ -47,6 +49,10 @@ func (n *neutron) addPorts() {
 			return n.networks.get(port.str("network_id"))["project_id"] == r.project
 		},
 		dress: func(_ *request, view object) {
+			view["dns_assignment"] = each(pluck(view.children("fixed_ips"), "ip_address"), func(ip string) object {
+				name := cmp.Or(view.str("dns_name"), "host-"+dashed.Replace(ip))
+				return object{"ip_address": ip, "hostname": name, "fqdn": name + ".sandbox.example."}
+			})
 			if trunk := n.trunks.first("port_id", view.id()); trunk != nil {
 				view["trunk_details"] = object{"trunk_id": trunk.id(), "sub_ports": trunk["sub_ports"]}
 			}

@@ -42,6 +42,12 @@ func (n *neutron) addSecurityGroups() {
 			"remote_address_group_id": computed, "normalized_cidr": computed,
 		},
 		admit: n.admitRule,
+		batch: func(rules []object) error {
+			if len(union(pluck(rules, "security_group_id"))) > 1 {
+				return refuse(http.StatusBadRequest, "SecurityGroupNotSingleGroupRules", "Only allowed to update rules for one security profile at a time")
+			}
+			return nil
+		},
 		shared: func(r *request, rule object) bool {
 			return n.groups.get(rule.str("security_group_id"))["project_id"] == r.project
 		},

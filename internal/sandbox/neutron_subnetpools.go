@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strconv"
 )
 
 func (n *neutron) addSubnetPools() {
@@ -28,7 +29,58 @@ func (n *neutron) addSubnetPools() {
 			}
 			return nil
 		},
+		dress: func(_ *request, view object) {
+			for _, key := range []string{"min_prefixlen", "default_prefixlen", "max_prefixlen"} {
+				view[key] = strconv.Itoa(view.num(key))
+			}
+		},
 	})
+	n.routePrefixes("add_prefixes", func(_ object, have, named []netip.Prefix) ([]netip.Prefix, error) {
+		return append(have, named...), nil
+	})
+	n.routePrefixes("remove_prefixes", func(pool object, have, named []netip.Prefix) ([]netip.Prefix, error) {
+		for _, hole := range named {
+			if slices.ContainsFunc(n.carved(pool), hole.Overlaps) {
+				return nil, illegalPrefixes("One or more the prefixes to be removed is in use by a subnet")
+			}
+			have = minus(have, hole)
+		}
+		return have, nil
+	})
+}
+
+func (n *neutron) routePrefixes(action string, apply func(pool object, have, named []netip.Prefix) ([]netip.Prefix, error)) {
+	n.route("PUT /v2.0/subnetpools/{id}/"+action, http.StatusOK, at(n.subnetPools.findOwn, func(r *request, pool object) (any, error) {
+		in, err := r.readBare(n.subnetPools.schema, updating)
+		if err != nil {
+			return nil, err
+		}
+		prefixes, err := apply(pool, each(pool.strs("prefixes"), prefixOf), each(in.strs("prefixes"), prefixOf))
+		changes := object{"prefixes": each(merged(prefixes), netip.Prefix.String)}
+		n.subnetPools.change(pool.id(), changes)
+		return changes, err
+	}))
+}
+
+func illegalPrefixes(reason string) error {
+	return refuse(http.StatusBadRequest, "IllegalSubnetPoolPrefixUpdate", "Illegal update to prefixes: %s.", reason)
+}
+
+func (n *neutron) carved(pool object) []netip.Prefix {
+	return each(pluck(n.subnets.where("subnetpool_id", pool.id()), "cidr"), prefixOf)
+}
+
+// minus returns what is left of the prefixes around a hole.
+func minus(prefixes []netip.Prefix, hole netip.Prefix) (rest []netip.Prefix) {
+	for _, p := range prefixes {
+		if !p.Overlaps(hole) {
+			rest = append(rest, p)
+		} else if !covers(hole, p) {
+			halves := []netip.Prefix{netip.PrefixFrom(p.Addr(), p.Bits()+1), netip.PrefixFrom(lastOf(p), p.Bits()+1).Masked()}
+			rest = append(rest, minus(halves, hole)...)
+		}
+	}
+	return rest
 }
 
 func admitSubnetPool(_ *request, pool, old, _ object) error {
@@ -41,7 +93,7 @@ func admitSubnetPool(_ *request, pool, old, _ object) error {
 	}
 	for _, had := range each(old.strs("prefixes"), prefixOf) {
 		if !slices.ContainsFunc(prefixes, func(p netip.Prefix) bool { return covers(p, had) }) {
-			return refuse(http.StatusBadRequest, "IllegalSubnetPoolPrefixUpdate", "Illegal update to prefixes: Existing prefixes must be a subset of the new prefixes.")
+			return illegalPrefixes("Existing prefixes must be a subset of the new prefixes")
 		}
 	}
 	if id := pool.str("address_scope_id"); id != "" {
@@ -104,7 +156,7 @@ func (n *neutron) carve(r *request, subnet object) error {
 		return refuse(http.StatusBadRequest, "MaxPrefixSubnetAllocationError",
 			"Unable to allocate subnet with prefix length %d, maximum allowed prefix is %d.", bits, pool["max_prefixlen"])
 	}
-	taken := each(pluck(n.subnets.where("subnetpool_id", pool.id()), "cidr"), prefixOf)
+	taken := n.carved(pool)
 	for _, whole := range each(pool.strs("prefixes"), prefixOf) {
 		for next := cmp.Or(asked, netip.PrefixFrom(whole.Addr(), bits)); covers(whole, next); {
 			i := slices.IndexFunc(taken, next.Overlaps)

@@ -27,7 +27,7 @@ func (n *neutron) addSubnets() {
 			"host_routes":      {is: setOf[object](record(routeSchema)), def: []object{}},
 			"service_types":    {is: setOf[string](shortText), def: []string{}},
 		},
-		admit: n.admitSubnet, release: n.releaseSubnet,
+		admit: n.admitSubnet, stored: n.addressExistingPorts, release: n.releaseSubnet,
 		shared: func(r *request, subnet object) bool { return n.isShared(r, n.networks.get(subnet.str("network_id"))) },
 	})
 }
@@ -96,6 +96,9 @@ func (n *neutron) placeSubnet(r *request, subnet, given object) error {
 		if other.prefix("cidr").Overlaps(cidr) {
 			return invalidInput("Requested subnet with cidr: %s for network: %s overlaps with another subnet", cidr, network.id())
 		}
+		if other["ip_version"] == subnet["ip_version"] && other["subnetpool_id"] != subnet["subnetpool_id"] {
+			return refuse(http.StatusBadRequest, "NetworkSubnetPoolAffinityError", "Subnets hosted on the same network must be allocated from the same subnet pool.")
+		}
 	}
 	hosts := hostsOf(cidr)
 	subnet["cidr"] = cidr.String()
@@ -141,15 +144,27 @@ func checkPools(subnet object) error {
 	return nil
 }
 
-func (n *neutron) releaseSubnet(r *request, subnet object) error {
+// addressExistingPorts gives the ports of a network their addresses on a new SLAAC subnet.
+func (n *neutron) addressExistingPorts(r *request, subnet, old object) error {
+	if old != nil || !isAutoAddressed(subnet) {
+		return nil
+	}
+	for _, port := range those(n.ports.where("network_id", subnet.str("network_id")), isHost) {
+		ips := append(slices.Clone(port.children("fixed_ips")), object{"subnet_id": subnet.id()})
+		if _, err := n.ports.update(r.elevated(r.project), port, object{"fixed_ips": ips}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *neutron) releaseSubnet(_ *request, subnet object) error {
 	for _, port := range n.ports.where("_subnets", subnet.id()) {
 		if !isAutoAddressed(subnet) || port["device_owner"] == interfaceOwner {
 			return clash("SubnetInUse", "Unable to complete operation on subnet %s: One or more ports have an IP allocation from this subnet.", subnet.id())
 		}
 		rest := those(port.children("fixed_ips"), func(ip object) bool { return ip["subnet_id"] != subnet.id() })
-		if _, err := n.ports.update(r.elevated(r.project), port, object{"fixed_ips": rest}); err != nil {
-			return err
-		}
+		n.ports.change(port.id(), addressed(rest))
 	}
 	return nil
 }

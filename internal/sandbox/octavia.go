@@ -127,7 +127,7 @@ func (o *octavia) addBalancers() {
 		admit: o.admitBalancer,
 		release: func(r *request, balancer object) error {
 			if !r.asks("cascade") && (o.listeners.first("_balancer", balancer.id()) != nil || o.pools.first("_balancer", balancer.id()) != nil) {
-				return badRequest("Validation failure: Cannot delete Load Balancer %s with children", balancer.id())
+				return badRequest("Validation failure: Cannot delete Load Balancer %s - it has children", balancer.id())
 			}
 			return nil
 		},
