@@ -70,7 +70,7 @@ func (x *expansion) place(node *graph.Node) instance {
 	}
 	x.taken[node.Address] = true
 	node.Needs = slices.Compact(slices.Sorted(slices.Values(node.Needs)))
-	return object{x.world.Place(node)}
+	return object{outcome: x.world.Place(node), dynamic: node.Type == softwareDeploymentType || node.Type == structuredDeploymentType}
 }
 
 const longestName = 255

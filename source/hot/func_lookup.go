@@ -100,11 +100,16 @@ func getAttr(e *evaluation, args value.Value) (value.Value, error) {
 		path, afterwards = nil, path
 	}
 	v, err := target.attribute(name, path)
-	if _, validated := target.(object); validated && err != nil {
-		e.invalid.AddAt(e.pos, "", err)
-		return unknown, nil
+	if err == nil {
+		return descend(v, afterwards), nil
 	}
-	return descend(v, afterwards), err
+	// An attribute that Damper lacks costs an output its value, and not the whole stack its plan.
+	if o, isObject := target.(object); isObject && !o.dynamic && !diag.Split(err)[0].Unsupported {
+		e.invalid.AddAt(e.pos, "", err)
+	} else {
+		e.failed.AddAt(e.pos, "", err)
+	}
+	return unknown, nil
 }
 
 func resourceFacade(metadata, deletionPolicy, updatePolicy string) func(*evaluation, value.Value) (value.Value, error) {

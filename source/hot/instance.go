@@ -31,7 +31,10 @@ type instance interface {
 }
 
 // object is a resource that the world knows how to make.
-type object struct{ outcome graph.Outcome }
+type object struct {
+	outcome graph.Outcome
+	dynamic bool // its attributes depend on its properties, so Heat does not validate their names
+}
 
 func (o object) reference() value.Value  { return o.outcome.Reference() }
 func (o object) attributes() value.Value { return o.outcome.Attributes() }

@@ -63,7 +63,8 @@ func (n *nested) attribute(name string, path []value.Value) (value.Value, error)
 	case strings.HasPrefix(name, memberPrefix):
 		return memberAttribute(name, path, func(name string) instance { return n.placed[name] })
 	case n.failures[name] != nil:
-		return unknown, fmt.Errorf("output %s fails at %s", name, diag.Split(n.failures[name])[0].Error())
+		cause := diag.Split(n.failures[name])[0]
+		return unknown, &diag.Error{Message: fmt.Sprintf("output %s fails at %v", name, cause), Unsupported: cause.Unsupported}
 	case !n.outputs.Has(name) && name != "show":
 		return unknown, fmt.Errorf("%s has no output %q%s", n.template.file, name, n.hint(name, n.outputs.Keys))
 	}

@@ -101,7 +101,7 @@ outputs:
 		`main.yaml:13: e: child.yaml has no parameter "sise"; did you mean "size"?`,
 		`main.yaml:13: e: parameter size: child.yaml requires it`,
 		`main.yaml:13: e: unknown deletion_policy "Keep"`,
-		`main.yaml:14: f: get_attr: child.yaml has no output "addresses"; did you mean "address"?`,
+		`main.yaml:14: f: child.yaml has no output "addresses"; did you mean "address"?`,
 		`main.yaml:14: f: unknown condition "nevr"; did you mean "never"?`,
 		`main.yaml:16: h: resource g is left out by its condition`,
 		`main.yaml:16: resource h needs a type`,
@@ -117,6 +117,17 @@ func TestWhatHeatLetsPassIsAWarning(t *testing.T) {
 	wantValue(t, w.outputs, "{a: null, b: {str_split: [x, y]}}")
 	w.err = w.warnings.Err()
 	w.wantFaults(`main.yaml:3: output a is null: get_param: unknown parameter "absent"`, "main.yaml:4: str_split is plain data here")
+}
+
+func TestAnAttributeThatDamperLacksStopsOnlyAResource(t *testing.T) {
+	s := template("resources: {s: {type: Strict}}\noutputs: {o: {value: {get_attr: [s, refused]}}}")
+	if w := s.try(t); w.err != nil || len(w.warnings) != 1 || !w.outputs.Get("o").IsNull() {
+		t.Errorf("in an output: %s, %v, warnings %v", w.outputs, w.err, w.warnings)
+	}
+	w := template("resources: {n: {type: n.yaml}, r: {type: T, properties: {v: {get_attr: [n, o]}}}}").with("n.yaml", s.files["main.yaml"]).try(t)
+	if faults := diag.Split(w.err); len(faults) != 1 || !faults[0].Unsupported {
+		t.Errorf("in a resource: %v", w.err)
+	}
 }
 
 func TestUnknownConditions(t *testing.T) {

@@ -78,6 +78,8 @@ func (o outcome) Reference() value.Value {
 
 func (o outcome) Attribute(name string) (value.Value, error) {
 	switch {
+	case name == "refused":
+		return value.Null, diag.Unsupportedf(diag.Pos{}, "attribute %s is not supported", name)
 	case o.Type == "Strict":
 		return value.Null, fmt.Errorf("%s has no attribute %q", o.Type, name)
 	case o.Type == "Pending":
