@@ -80,6 +80,16 @@ func (c *Checkout) stack(name string) *source.Stack {
 	return nil
 }
 
+func (c *Checkout) upstream(stack *source.Stack) []*source.Stack {
+	var upstream []*source.Stack
+	for _, name := range stack.DependsOn {
+		if other := c.stack(name); other != nil {
+			upstream = append(upstream, other)
+		}
+	}
+	return upstream
+}
+
 // declare compiles a stack. upstream holds the results of the stacks that it depends on.
 func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *source.Stack, upstream map[string]*Result) *Desired {
 	d := &Desired{declaration: declaration{

@@ -10,6 +10,7 @@ import (
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/reconcile/plan"
 	"github.com/damperhq/damper/source"
 	"golang.org/x/sync/errgroup"
 )
@@ -24,11 +25,12 @@ func (r *Reconciler) Each(ctx context.Context, checkout *Checkout, only []string
 	}
 	skipped := func(name string) bool { return len(only) > 0 && !slices.Contains(only, name) }
 
-	results := make([]*Result, len(checkout.Stacks))
+	stacks := plan.InOrder(checkout.Stacks, checkout.upstream)
+	results := make([]*Result, len(stacks))
 	done := map[string]func() *Result{}
 	var group errgroup.Group
 	var tasks []func() error
-	for i, stack := range checkout.Stacks {
+	for i, stack := range stacks {
 		finished := make(chan struct{})
 		done[stack.Name] = func() *Result { <-finished; return results[i] }
 		tasks = append(tasks, func() (err error) {
@@ -112,12 +114,7 @@ func checkNames(only []string, checkout *Checkout, abandoned []*state.Stack) err
 
 // usersFirst orders stacks so that each comes before those that it depends on.
 func usersFirst(stacks []*state.Stack) []*state.Stack {
-	var ordered []*state.Stack
-	for len(stacks) > 0 {
-		next := max(0, slices.IndexFunc(stacks, func(candidate *state.Stack) bool {
-			return !slices.ContainsFunc(stacks, func(other *state.Stack) bool { return slices.Contains(other.DependsOn, candidate.Name) })
-		}))
-		ordered, stacks = append(ordered, stacks[next]), slices.Concat(stacks[:next], stacks[next+1:])
-	}
-	return ordered
+	return plan.InOrder(stacks, func(used *state.Stack) []*state.Stack {
+		return slices.DeleteFunc(slices.Clone(stacks), func(other *state.Stack) bool { return !slices.Contains(other.DependsOn, used.Name) })
+	})
 }

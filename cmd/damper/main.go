@@ -71,7 +71,7 @@ It needs no Heat service. To see the whole loop with nothing to set up, run: dam
 	root.AddCommand(
 		app.checkCommand(), app.planCommand(), app.applyCommand(), app.destroyCommand(), app.outputCommand(),
 		app.runCommand(), app.statusCommand(), app.approveCommand(),
-		demoCommand(), sandboxCommand(), app.versionCommand(),
+		app.demoCommand(), sandboxCommand(), app.versionCommand(),
 	)
 	return root
 }

@@ -36,6 +36,9 @@ func New(out io.Writer) *Printer {
 	return p
 }
 
+// IsTerminal reports whether a person is watching.
+func (p *Printer) IsTerminal() bool { return p.terminal != nil }
+
 const (
 	plain  = color.Reset
 	bold   = color.Bold

@@ -108,8 +108,8 @@ func (r *resource) recordNeeds() {
 	r.want.Needs = slices.Compact(marks)
 }
 
-// inOrder returns items with each one after those that before lists for it. A cycle is cut anywhere.
-func inOrder[T comparable](items []T, before func(T) []T) []T {
+// InOrder returns items with each one after those that before lists for it. A cycle is cut anywhere.
+func InOrder[T comparable](items []T, before func(T) []T) []T {
 	ordered := make([]T, 0, len(items))
 	visited := make(map[T]bool, len(items))
 	var visit func(T)

@@ -26,7 +26,7 @@ func (p *planner) schedule(doomed *removals) []*Change {
 
 	var changes []*Change
 	finished := map[*resource]bool{} // or it will be, once the records that are ready are stored
-	for _, r := range inOrder(p.placed, (*resource).waitsFor) {
+	for _, r := range InOrder(p.placed, (*resource).waitsFor) {
 		unblocked := !slices.ContainsFunc(r.waitsFor(), func(other *resource) bool { return !finished[other] })
 		if c := r.change; c != nil {
 			c.Ready = unblocked && s.canStart(r)
@@ -39,7 +39,7 @@ func (p *planner) schedule(doomed *removals) []*Change {
 
 	// Nothing is pruned until all else is in place, so a commit that fails half-way has deleted nothing.
 	pruning := len(finished) == len(p.placed)
-	for _, c := range inOrder(doomed.all, doomed.before) {
+	for _, c := range InOrder(doomed.all, doomed.before) {
 		unblocked := !slices.ContainsFunc(doomed.before(c), func(other *Change) bool { return !other.Ready || !other.RecordOnly })
 		if p.isDebris(c.Have) && s.due[c] {
 			unblocked = true

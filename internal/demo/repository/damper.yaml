@@ -1,0 +1,4 @@
+stacks:
+  cluster:
+    template: cluster.yaml
+    parameters: {size: 3}

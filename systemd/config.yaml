@@ -1,0 +1,10 @@
+# /etc/damper/config.yaml. Each key is a flag of `damper run`.
+repo: https://git.example.org/ops/cloud.git
+branch: main
+interval: 1m
+
+# For a private repository, add to the unit: LoadCredential=git-token:/etc/damper/git-token
+#git_token_file: /run/credentials/damper.service/git-token
+
+# Where guests signal and poll, for templates with wait conditions or deployments.
+#listen: 192.0.2.10:8470
