@@ -79,15 +79,16 @@ func (g *resourceGroup) readRemovalPolicies(count int) {
 	g.shapeless = g.shapeless || !policies.IsKnown() || mode.IsUnknown()
 
 	var removed []value.Entry
-	listed, namesIDs := map[string]bool{}, false
+	var ids []value.Value
+	listed := map[string]bool{}
 	for _, policy := range policies.Items() {
 		g.check(expectKeys(policy, "a removal policy", "resource_list"))
 		for _, item := range g.property(policy, "resource_list", value.KindList).Items() {
 			text := plain(item.PythonText())
 			if index, err := strconv.Atoi(text); err == nil && strconv.Itoa(index) == text {
 				removed = append(removed, value.Entry{Key: text, Value: value.String(text)})
-			} else {
-				namesIDs = true
+			} else if text != "" && item.IsKnown() {
+				ids = append(ids, item)
 			}
 			listed[text] = true
 		}
@@ -99,11 +100,27 @@ func (g *resourceGroup) readRemovalPolicies(count int) {
 			removed = append(removed, entry)
 		}
 	}
-	if namesIDs {
+	if len(ids) > 0 {
 		removed = append(removed, g.membersWithIDs(listed, count+len(listed)+recorded.Get("removed").Len())...)
 	}
 	slices.SortStableFunc(removed, func(a, b value.Entry) int { return cmp.Compare(a.Key, b.Key) })
 	g.removed = value.Map(removed...)
+	if !recorded.IsNull() {
+		g.warnOfStrangers(ids, removed)
+	}
+}
+
+// warnOfStrangers matters because after a mistyped ID a smaller count drops the highest member instead.
+func (g *resourceGroup) warnOfStrangers(ids []value.Value, removed []value.Entry) {
+	matched := map[string]bool{}
+	for _, entry := range removed {
+		matched[plain(entry.Value)] = true
+	}
+	for _, id := range ids {
+		if !matched[plain(id)] {
+			g.world.Warn(diag.Errorf(id.OrAt(g.pos).Pos(), "the removal policy names %s, which is no member of %s", show(id), g.address))
+		}
+	}
 }
 
 // membersWithIDs finds recorded members by their references. All have indices below limit, or follow one that exists.

@@ -60,7 +60,7 @@ func TestRemovalPoliciesPersist(t *testing.T) {
 		{nil, "g[0] g[1] g[2]"},
 		{map[string]any{"remove": []string{"0"}}, "g[1] g[2] g[3]"},
 		{nil, "g[1] g[2] g[3]"},
-		{map[string]any{"remove": []string{"id:g[2]", "other"}, "count": 2}, "g[1] g[3]"},
+		{map[string]any{"remove": []string{"id:g[2]"}, "count": 2}, "g[1] g[3]"},
 		{map[string]any{"remove": []string{"id:g[2]"}, "mode": "update"}, "g[0] g[1] g[3]"},
 		{map[string]any{"mode": "update"}, "g[0] g[1] g[2]"},
 	} {
@@ -69,6 +69,15 @@ func TestRemovalPoliciesPersist(t *testing.T) {
 			s.after.wantResources(step.want)
 		}
 	}
+}
+
+func TestAnIDThatIsNoMemberIsWarnedOf(t *testing.T) {
+	s := template(removable)
+	s.after = s.expand(t)
+	w := s.given(map[string]any{"remove": []string{"typo"}}).try(t)
+	w.wantResources("g[0] g[1] g[2]")
+	w.err = w.warnings.Err()
+	w.wantFaults(`the removal policy names "typo", which is no member of g`)
 }
 
 func TestANestedMemberIsRemovedByItsReference(t *testing.T) {
