@@ -72,7 +72,7 @@ func (s *script) seed() {
 	c := s.clients[""]
 	s.vars = map[string]string{
 		"name": "exchange-" + strings.ToLower(rand.Text()[:8]), "nothing": "00000000-0000-4000-8000-000000000000",
-		"project": c.ProjectID(), "otherProject": s.clients["other"].ProjectID(),
+		"user": c.UserID(), "project": c.ProjectID(), "otherProject": s.clients["other"].ProjectID(),
 		"public": c.ID("network/networks?name=public", "public"),
 		"cirros": c.ID("image/images?name=cirros", "cirros"), "debian": c.ID("image/images?name=debian-12", "debian-12"),
 		"tiny": c.ID("compute/flavors", "m1.tiny"), "small": c.ID("compute/flavors", "m1.small"),
