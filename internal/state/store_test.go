@@ -41,9 +41,9 @@ func acquire(t *testing.T, store *Store, stack string) *Lease {
 	return lease
 }
 
-func recordsOf(t *testing.T, store *Store, stack string) []*Record {
+func recordsOf(t *testing.T, store *Store) []*Record {
 	t.Helper()
-	records, err := store.Records(t.Context(), stack)
+	records, err := store.Records(t.Context(), "web")
 	succeed(t, err)
 	return records
 }
@@ -77,7 +77,7 @@ func TestEverythingSurvivesARestartAndIsSealed(t *testing.T) {
 
 	succeed(t, store.Close())
 	store = openStore(t, dir)
-	records := recordsOf(t, store, "web")
+	records := recordsOf(t, store)
 	if diff := cmp.Diff([]*Record{kept}, records); diff != "" || !records[0].Properties.HasSecret() {
 		t.Errorf("records differ, or lost their marks:\n%s", diff)
 	}
@@ -95,12 +95,12 @@ func TestPutIsAllOrNothingAndOutlivesItsContext(t *testing.T) {
 	store := openStore(t, t.TempDir())
 	lease, bad := acquire(t, store, "web"), newRecord("bad")
 	bad.Properties = value.Unknown("")
-	if lease.Put(t.Context(), newRecord("good"), bad) == nil || len(recordsOf(t, store, "web")) > 0 {
+	if lease.Put(t.Context(), newRecord("good"), bad) == nil || len(recordsOf(t, store)) > 0 {
 		t.Error("half of a Put was stored")
 	}
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	if err := lease.Put(stopped, newRecord("good")); err != nil || len(recordsOf(t, store, "web")) != 1 {
+	if err := lease.Put(stopped, newRecord("good")); err != nil || len(recordsOf(t, store)) != 1 {
 		t.Errorf("a stop lost a record: %v", err)
 	}
 }
@@ -132,7 +132,7 @@ func TestOneWriterAtATime(t *testing.T) {
 	succeed(t, err)
 	defer second.Release()
 	succeed(t, second.Put(t.Context(), newRecord("second")))
-	if err := first.Put(t.Context(), newRecord("late")); !errors.Is(err, ErrLeaseLost) || len(recordsOf(t, one, "web")) != 2 {
+	if err := first.Put(t.Context(), newRecord("late")); !errors.Is(err, ErrLeaseLost) || len(recordsOf(t, one)) != 2 {
 		t.Errorf("a write on the old lease gave %v", err)
 	}
 }
