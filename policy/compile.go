@@ -117,6 +117,9 @@ func parseFile(fsys fs.FS, name string) (*ast.Module, error) {
 	if several, ok := errors.AsType[ast.Errors](err); ok {
 		return nil, located(several)
 	}
+	if one, ok := errors.AsType[*ast.Error](err); ok {
+		return nil, located(ast.Errors{one})
+	}
 	return module, err
 }
 

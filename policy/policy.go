@@ -71,8 +71,8 @@ func (e *Engine) Judge(ctx context.Context, input Input) []Finding {
 	// Only built-in rules see secrets in firewall rules, since their messages are known not to repeat them.
 	findings := run(ctx, e.builtIn, &input, revealSecrets)
 	findings = append(findings, run(ctx, e.own, &input, maskSecrets)...)
-	for _, fault := range diag.Split(e.broken) {
-		findings = append(findings, failure(fault.Pos, fault.Message))
+	if e.broken != nil {
+		findings = append(findings, failure(diag.Pos{File: diag.Split(e.broken)[0].Pos.File}, "nothing passes until the rules compile"))
 	}
 	for _, node := range input.Nodes {
 		if node.Deferred {

@@ -102,6 +102,9 @@ func TestMistakesAreFoundAtLoad(t *testing.T) {
 	if _, err := tryLoad(t, "package main\ndefault allow := false"); err == nil {
 		t.Error("a policy that can find nothing was accepted")
 	}
+	if _, err := tryLoad(t, ""); fmt.Sprint(err) != "policy/0.rego: empty module" {
+		t.Errorf("an empty file gave %v", err)
+	}
 	if _, err := tryLoad(t, "package (", "package )"); len(diag.Split(err)) < 2 {
 		t.Errorf("want the faults of both files, got %v", err)
 	}
@@ -173,7 +176,8 @@ func TestWaivers(t *testing.T) {
 		{Waiver{Rule: "open-*", Stack: "w*", Resource: "nodes[1]/g"}, Waived, ""},
 		{Waiver{Rule: "*", Resource: "nodes", Expires: today}, Waived, ""},
 		{Waiver{Rule: "*", Expires: today.AddDate(0, 0, -1)}, Deny, "(the waiver at damper.yaml:7 expired on 2027-06-29)"},
-		{Waiver{Rule: "open"}, Deny, ""},
+		{Waiver{Rule: "open"}, Deny, "remote_ip_prefix"},
+		{Waiver{Rule: "open_all_ports"}, Deny, `(the waiver at damper.yaml:7 is for rule "open_all_ports", not "open-all-ports")`},
 		{Waiver{Rule: "*", Stack: "db"}, Deny, ""},
 		{Waiver{Rule: "*", Resource: "nodes[2]"}, Deny, ""},
 		{Waiver{}, Deny, ""},
