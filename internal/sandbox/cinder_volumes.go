@@ -24,7 +24,6 @@ var volumeSchema = schema{
 
 func (c *cinder) routeVolumes() {
 	const path = cinderRoot + "/volumes"
-	reply := func(r *request, volume object) (any, error) { return object{"volume": c.view(r, volume)}, nil }
 	c.volumes.routeListings(c.service, path, "volumes", cinderListed, c.view, "id", "name", "links")
 	c.route("POST "+path, http.StatusAccepted, func(r *request) (any, error) {
 		in, err := r.read("volume", volumeSchema, creating)
@@ -34,15 +33,15 @@ func (c *cinder) routeVolumes() {
 		if err != nil {
 			return nil, err
 		}
-		return reply(r, in)
+		return c.reply(r, in)
 	})
-	c.route("GET "+path+"/{id}", http.StatusOK, at(c.findVolume, reply))
+	c.route("GET "+path+"/{id}", http.StatusOK, at(c.findVolume, c.reply))
 	c.route("PUT "+path+"/{id}", http.StatusOK, at(c.findVolume, func(r *request, volume object) (any, error) {
 		in, err := r.read("volume", volumeSchema, updating)
 		if err != nil {
 			return nil, err
 		}
-		return reply(r, c.volumes.change(volume.id(), in))
+		return c.reply(r, c.volumes.change(volume.id(), in))
 	}))
 	c.route("DELETE "+path+"/{id}", http.StatusAccepted, at(c.findVolume, c.deleteVolume))
 	routeMetadata(c.service, path+"/{id}/metadata", labelling{
@@ -68,6 +67,10 @@ func (c *cinder) routeVolumes() {
 			return nil, nil
 		}},
 	})))
+}
+
+func (c *cinder) reply(r *request, volume object) (any, error) {
+	return object{"volume": c.view(r, volume)}, nil
 }
 
 func (c *cinder) view(r *request, volume object) object {

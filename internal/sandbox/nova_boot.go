@@ -175,7 +175,7 @@ func (n *nova) build(r *request, b boot) {
 	n.touch(b.server, outcome)
 }
 
-var errNoHost = errors.New("No valid host was found. ") //nolint:staticcheck,revive // These are Nova's words.
+var errNoHost = errors.New("No valid host was found. ") //nolint:staticcheck // These are Nova's words.
 
 func fitsHost(flavor object) bool {
 	return flavor.num("vcpus") <= hostCores && flavor.num("ram") <= hostRAM

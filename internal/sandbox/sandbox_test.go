@@ -53,6 +53,19 @@ func TestEveryListingPages(t *testing.T) {
 	}
 }
 
+func TestVersionDocumentsNeedNoTokenAndNoRedirect(t *testing.T) {
+	cloud := sandbox.New(sandbox.Options{})
+	for _, path := range []string{"/identity", "/identity/v3", "/image", "/network", "/compute/v2.1", "/volume/v3", "/dns", "/load-balancer"} {
+		for _, path := range []string{path, path + "/"} {
+			reply := httptest.NewRecorder()
+			cloud.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, path, nil))
+			if !strings.Contains(reply.Body.String(), `"version`) {
+				t.Errorf("%s: %d %s", path, reply.Code, reply.Body)
+			}
+		}
+	}
+}
+
 func TestWhatIsStillBuildingRefusesChanges(t *testing.T) {
 	s := sandboxtest.Start(t, sandbox.Options{BuildTime: time.Hour})
 	server := "compute/servers/" + idOf(s.Post("compute/servers", bootBody(s)), "server")

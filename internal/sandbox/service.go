@@ -59,8 +59,8 @@ func (s *service) route(pattern string, status int, h handler) {
 
 // public is route without the need for a token.
 func (s *service) public(pattern string, status int, h handler) {
-	pattern = strings.Replace(pattern, "/", s.prefix+"/", 1)
-	s.cloud.mux.HandleFunc(pattern, func(w http.ResponseWriter, raw *http.Request) {
+	path := strings.LastIndex(pattern, " ") + 1
+	s.cloud.mux.HandleFunc(pattern[:path]+s.prefix+pattern[path:], func(w http.ResponseWriter, raw *http.Request) {
 		w.Header().Set("X-Openstack-Request-Id", "req-"+uuid.NewString())
 		body, err := io.ReadAll(http.MaxBytesReader(w, raw.Body, maxBody))
 		if err != nil {
@@ -74,13 +74,11 @@ func (s *service) public(pattern string, status int, h handler) {
 	})
 }
 
-// discovery serves a version document at path, with and without a final slash.
+// discovery serves a version document at path, with and without a final slash: keystoneauth follows no relative redirect.
 func (s *service) discovery(path string, status int, document func(root string) object) {
 	h := func(r *request) (any, error) { return document(r.root()), nil }
 	s.public("GET "+path+"/{$}", status, h)
-	if path != "" {
-		s.public("GET "+path, status, h)
-	}
+	s.public("GET "+path, status, h)
 }
 
 func (s *service) answer(r *request, h handler) []byte {
