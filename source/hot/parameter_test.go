@@ -43,7 +43,7 @@ func TestFaultyDeclarations(t *testing.T) {
 		"{type: number, constraints: [{range: {}}]}":                               "range needs a min or a max",
 		"{type: number, constraints: [{modulo: {step: 0, offset: 0}}]}":            "modulo needs a whole step",
 		"{type: string, constraints: [{allowed_pattern: '('}]}":                    "not a valid regular expression",
-		"{type: string, constraints: [{allow_values: []}]}":                       `did you mean "allowed_values"?`,
+		"{type: string, constraints: [{allow_values: []}]}":                        `did you mean "allowed_values"?`,
 		"{type: string, constraints: [{custom_constraint: nova.flavour}]}":         `did you mean "nova.flavor"?`,
 		"{type: string}\nparameter_groups: [{parameters: [p]}, {parameters: [p]}]": "more than one group",
 	} {
