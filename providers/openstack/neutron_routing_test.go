@@ -115,8 +115,8 @@ outputs:
 			plan:  []string{"replace two: mac_address", "update ip: port_id"},
 			check: pointsAt("$two"),
 		}, {
-			name: "replace", edit: []string{"floating_network: public", "floating_network: public, floating_subnet: public-subnet"},
-			plan: []string{"replace ip: floating_subnet"}, check: pointsAt("$two"),
+			name: "replace", edit: []string{"floating_network: public", "floating_network: public, value_specs: {description: New}"},
+			plan: []string{"replace ip: value_specs"}, check: pointsAt("$two"),
 		}, {
 			name: "let go", edit: []string{", port_id: {get_resource: two}", ""}, plan: []string{"update ip: port_id"}, check: pointsAt("null"),
 		}},
