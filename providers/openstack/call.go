@@ -125,7 +125,7 @@ var okStatuses = []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, h
 
 // send makes one attempt. sent is false if it failed before anything left this process.
 func (s *session) send(ctx context.Context, r request) (answer response, sent bool, err error) {
-	client, err := s.clientFor(r.service)
+	client, err := s.awaitClient(ctx, r.service)
 	if err != nil {
 		return answer, false, err
 	}
@@ -141,7 +141,7 @@ func (s *session) send(ctx context.Context, r request) (answer response, sent bo
 	}
 	raw, err := client.Request(ctx, r.method, r.url(client), options)
 	if err != nil {
-		return answer, true, explain(r.service, err)
+		return answer, true, explain(r.service, err, r.body)
 	}
 	defer raw.Body.Close()
 

@@ -127,6 +127,13 @@ func TestErrorsAreOneReadableLine(t *testing.T) {
 	}
 }
 
+func TestErrorsHideTheSecretsThatTheyEcho(t *testing.T) {
+	cloud := sandboxCloud(t, false)
+	cloud.failFirst(1, "/networks", http.StatusBadRequest, `{"NeutronError": {"message": "Invalid name two\n  lines"}}`)
+	_, err := cloud.session.create(t.Context(), networks, value.Null.With("name", value.String("two\n  lines").Secret()))
+	wantError(t, err, "Invalid name "+value.Mask)
+}
+
 func TestANameStaysOneSegmentOfThePath(t *testing.T) {
 	cloud := sandboxCloud(t, false)
 	id := cloud.client.ID("network/networks", "private")

@@ -23,7 +23,6 @@ import (
 type apiError struct {
 	service    string
 	status     int
-	kind       string // Neutron's and Designate's name for the error, such as "PortInUse"
 	message    string
 	own        bool // it is the service's own answer
 	retryAfter string
@@ -41,16 +40,8 @@ func statusOf(err error) int {
 	return 0
 }
 
-// errorKind returns the service's name for the error behind err, if it gave one.
-func errorKind(err error) string {
-	if e, ok := errors.AsType[*apiError](err); ok {
-		return e.kind
-	}
-	return ""
-}
-
-// explain turns an error of gophercloud into one readable line.
-func explain(v service, err error) error {
+// explain turns an error of gophercloud into one readable line, without the secrets of what was sent.
+func explain(v service, err error, sent ...value.Value) error {
 	if err == nil {
 		return nil
 	}
@@ -58,10 +49,12 @@ func explain(v service, err error) error {
 		return &apiError{service: v.name, status: http.StatusUnauthorized, message: "cannot log in again: " + explain(keystone, relogin.ErrReauth).Error()}
 	}
 	if retried, ok := errors.AsType[*gophercloud.ErrErrorAfterReauthentication](err); ok {
-		return explain(v, retried.ErrOriginal)
+		return explain(v, retried.ErrOriginal, sent...)
 	}
 	if answer, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
-		return readError(v, answer)
+		e := readError(v, answer)
+		e.message = oneLine(value.Scrub(e.message, sent...))
+		return e
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
@@ -73,7 +66,9 @@ func readError(v service, answer gophercloud.ErrUnexpectedResponseCode) *apiErro
 	e := &apiError{service: v.name, status: answer.Actual, own: v.plainErrors, retryAfter: answer.ResponseHeader.Get("Retry-After")}
 	var body value.Value
 	if json.Unmarshal(answer.Body, &body) != nil {
-		e.message = oneLine(html.UnescapeString(markup.ReplaceAllString(string(answer.Body), " ")))
+		if page := html.UnescapeString(markup.ReplaceAllString(string(answer.Body), " ")); len(oneLine(page)) <= longestErrorPage {
+			e.message = page
+		}
 		return e
 	}
 	// Most services wrap the error in one key: NeutronError, itemNotFound, error.
@@ -81,25 +76,23 @@ func readError(v service, answer gophercloud.ErrUnexpectedResponseCode) *apiErro
 	if wrapped {
 		body = body.Entries()[0].Value
 	}
-	e.kind = body.Get("type").Text()
+	kind := body.Get("type").Text()
 	// Designate lists what its schema refused.
 	detail := body.Get("errors").Get("errors").Index(0).Get("message")
-	message := cmp.Or(detail.Text(), body.Get("message").Text(), body.Get("faultstring").Text(), e.kind)
-	e.message = oneLine(strings.ReplaceAll(message, "<br />", " "))
+	message := cmp.Or(detail.Text(), body.Get("message").Text(), body.Get("faultstring").Text(), kind)
+	e.message = strings.ReplaceAll(message, "<br />", " ")
 	// Neutron says HTTPNotFound for an extension that is off, and for an object that policy hides.
-	e.own = e.own || (wrapped || body.Has("faultstring") || body.Has("type")) && e.kind != "HTTPNotFound"
+	e.own = e.own || (wrapped || body.Has("faultstring") || body.Has("type")) && kind != "HTTPNotFound"
 	return e
 }
 
 var markup = regexp.MustCompile(`(?s)<head>.*</head>|<[^>]*>`)
 
-// longestMessage is generous, because a message that is cut in the middle of a secret cannot be scrubbed.
-const longestMessage = 256 << 10
+// longestErrorPage is the most of an HTML page that is worth showing. More is dropped and not cut,
+// because half a secret cannot be scrubbed.
+const longestErrorPage = 500
 
 func oneLine(text string) string {
-	if len(text) > longestMessage {
-		return ""
-	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return strings.TrimSuffix(strings.Join(words, " "), ".")
 }

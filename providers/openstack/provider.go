@@ -68,7 +68,7 @@ func (p *Provider) Collections() []providers.Collection {
 // It reads the configuration every time, so rotated credentials need no restart.
 func (p *Provider) Open(ctx context.Context, cloud string) (providers.Session, error) {
 	cloud = cmp.Or(cloud, os.Getenv("OS_CLOUD"))
-	opened := p.logins.DoChan(cloud, func() (any, error) {
+	opened, err := together(ctx, &p.logins, cloud, func() (any, error) {
 		config, err := loadConfig(p.options.ConfigFile, cloud)
 		if err != nil {
 			return nil, err
@@ -84,13 +84,8 @@ func (p *Provider) Open(ctx context.Context, cloud string) (providers.Session, e
 		p.sessions.Store(cloud, s)
 		return s, nil
 	})
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case result := <-opened:
-		if result.Err != nil {
-			return nil, result.Err
-		}
-		return result.Val.(*session), nil
+	if err != nil {
+		return nil, err
 	}
+	return opened.(*session), nil
 }

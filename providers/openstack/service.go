@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
-	"github.com/gophercloud/gophercloud/v2/openstack/utils"
+	"golang.org/x/sync/singleflight"
 )
 
 // service is one of the cloud's APIs, at one microversion.
@@ -37,58 +36,40 @@ func (v service) at(microversion string) service {
 	return v
 }
 
-// endpoint is what a session has found out about a service. A failure to find out is not kept.
-type endpoint struct {
-	sync.Mutex
-	client   *gophercloud.ServiceClient
-	versions *utils.SupportedMicroversions
-}
-
-func (s *session) endpoint(v service) *endpoint {
-	e, _ := s.endpoints.LoadOrStore(v.name, &endpoint{})
-	return e.(*endpoint)
-}
-
-// clientFor finds a service on first use, so a cloud needs only the services that its stacks do.
-func (s *session) clientFor(v service) (*gophercloud.ServiceClient, error) {
-	e := s.endpoint(v)
-	e.Lock()
-	defer e.Unlock()
-	if e.client == nil {
-		options := s.config.endpoint
-		options.Region = s.region
-		client, err := v.connect(s.client, options)
-		if _, absent := errors.AsType[*gophercloud.ErrEndpointNotFound](err); absent {
-			return nil, fmt.Errorf("the cloud has no %s endpoint for %s in region %s", options.Availability, v.name, s.region)
-		}
-		if err != nil {
-			return nil, explain(v, err)
-		}
-		e.client = client
+// awaitClient returns a client at the service's microversion.
+func (s *session) awaitClient(ctx context.Context, v service) (*gophercloud.ServiceClient, error) {
+	found, err := together(ctx, &s.discoveries, v.name, func() (any, error) { return s.clientFor(v) })
+	if err != nil {
+		return nil, err
 	}
-	client := *e.client
+	client := *found.(*gophercloud.ServiceClient)
 	client.Microversion = v.microversion
 	return &client, nil
 }
 
-// offers reports whether the cloud has the service's microversion.
-func (s *session) offers(ctx context.Context, v service) (bool, error) {
-	client, err := s.clientFor(v.at(""))
-	if err != nil {
-		return false, err
+// clientFor finds a service on first use, so a cloud needs only the services that its stacks do.
+func (s *session) clientFor(v service) (*gophercloud.ServiceClient, error) {
+	if known, ok := s.endpoints.Load(v.name); ok {
+		return known.(*gophercloud.ServiceClient), nil
 	}
-	e := s.endpoint(v)
-	e.Lock()
-	defer e.Unlock()
-	if e.versions == nil {
-		if client.Endpoint, err = utils.BaseVersionedEndpoint(client.Endpoint); err != nil {
-			return false, err
-		}
-		versions, err := utils.GetSupportedMicroversions(ctx, client)
-		if err != nil {
-			return false, explain(v, err)
-		}
-		e.versions = &versions
+	options := s.config.endpoint
+	options.Region = s.region
+	client, err := v.connect(s.client, options)
+	if _, absent := errors.AsType[*gophercloud.ErrEndpointNotFound](err); absent {
+		return nil, fmt.Errorf("the cloud has no %s endpoint for %s in region %s", options.Availability, v.name, s.region)
 	}
-	return e.versions.IsSupported(v.microversion)
+	if err == nil {
+		s.endpoints.Store(v.name, client)
+	}
+	return client, explain(v, err)
+}
+
+// together runs f once for all who ask at the same time. Each of them can give up on its own.
+func together(ctx context.Context, group *singleflight.Group, key string, f func() (any, error)) (any, error) {
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case result := <-group.DoChan(key, f):
+		return result.Val, result.Err
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/providers"
@@ -39,9 +40,10 @@ type session struct {
 	project  tokens.Project
 	region   string
 
-	slots     *semaphore.Weighted
-	endpoints sync.Map // service name to *endpoint
-	listings  listings
+	slots       *semaphore.Weighted
+	endpoints   sync.Map // service name to *gophercloud.ServiceClient
+	discoveries singleflight.Group
+	listings    listings
 }
 
 func (p *Provider) login(ctx context.Context, config config) (*session, error) {
