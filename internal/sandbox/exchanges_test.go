@@ -44,6 +44,7 @@ func runScripts(t *testing.T, patience time.Duration, connect func(*testing.T) m
 	}
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txt"), func(t *testing.T) {
+			t.Parallel()
 			text, err := os.ReadFile(file)
 			if err != nil {
 				t.Fatal(err)
@@ -53,7 +54,11 @@ func runScripts(t *testing.T, patience time.Duration, connect func(*testing.T) m
 			for i, line := range strings.Split(string(text), "\n") {
 				if line != "" && !strings.HasPrefix(line, "#") {
 					s.place = fmt.Sprintf("%s:%d", file, i+1)
+					start := time.Now()
 					s.run(line)
+					if took := time.Since(start); took > 20*time.Second {
+						t.Logf("%s took %s", s.place, took.Round(time.Second))
+					}
 				}
 			}
 		})

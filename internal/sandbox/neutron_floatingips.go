@@ -94,7 +94,8 @@ func (n *neutron) associate(r *request, ip, given object) error {
 	}
 	for _, other := range n.floatingIPs.where("port_id", port.id()) {
 		if other.id() != ip.id() && other["fixed_ip_address"] == ip["fixed_ip_address"] && other["floating_network_id"] == external {
-			return clash("FloatingIPPortAlreadyAssociated", "Cannot associate floating IP %s (%s) with port %s using fixed IP %s, as that fixed IP already has a floating IP on external network %s.",
+			return clash("FloatingIPPortAlreadyAssociated",
+				"Cannot associate floating IP %s (%s) with port %s using fixed IP %s, as that fixed IP already has a floating IP on external network %s.",
 				ip["floating_ip_address"], ip.id(), port.id(), fixed["ip_address"], external)
 		}
 	}

@@ -82,7 +82,9 @@ func (n *neutron) setGateway(r *request, router, info object) error {
 			break
 		}
 		if n.floatingIPs.first("router_id", router.id()) != nil {
-			return clash("RouterExternalGatewayInUseByFloatingIp", "Gateway cannot be updated for router %s, since a gateway to external network %s is required by one or more floating IPs.", router.id(), port["network_id"])
+			return clash("RouterExternalGatewayInUseByFloatingIp",
+				"Gateway cannot be updated for router %s, since a gateway to external network %s is required by one or more floating IPs.",
+				router.id(), port["network_id"])
 		}
 		n.ports.remove(port.id())
 		port = nil
@@ -170,7 +172,8 @@ func (n *neutron) plugPort(r *request, router object, id string, claim object) (
 	case err != nil:
 		return nil, err
 	case port["device_id"] != "":
-		return nil, clash("PortInUse", "Unable to complete operation on port %s for network %s. Port already has an attached device %s.", id, port["network_id"], port["device_id"])
+		return nil, clash("PortInUse", "Unable to complete operation on port %s for network %s. Port already has an attached device %s.",
+			id, port["network_id"], port["device_id"])
 	case len(port.children("fixed_ips")) == 0:
 		return nil, badResource("router", "Router port must have at least one fixed IP")
 	}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/sha1"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -88,9 +90,20 @@ func generateKey() (public, private string) {
 		string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
 }
 
+// fingerprintOf is empty if the text is not a key of that type.
+func fingerprintOf(kind string, text []byte) string {
+	if block, _ := pem.Decode(text); kind == "x509" && block != nil && block.Type == "CERTIFICATE" {
+		return strings.ReplaceAll(fmt.Sprintf("% x", sha1.Sum(block.Bytes)), " ", ":")
+	}
+	if public, _, _, _, err := ssh.ParseAuthorizedKey(text); kind == "ssh" && err == nil {
+		return ssh.FingerprintLegacyMD5(public)
+	}
+	return ""
+}
+
 func (n *nova) addKeyPair(user string, in object) (object, error) {
-	public, _, _, _, err := ssh.ParseAuthorizedKey([]byte(in.str("public_key")))
-	if err != nil || in["type"] != "ssh" {
+	fingerprint := fingerprintOf(in.str("type"), []byte(in.str("public_key")))
+	if fingerprint == "" {
 		return nil, badRequest("Keypair data is invalid: failed to generate fingerprint")
 	}
 	id := user + "/" + in.str("name")
@@ -98,6 +111,6 @@ func (n *nova) addKeyPair(user string, in object) (object, error) {
 		return nil, conflict("Key pair '%s' already exists.", in["name"])
 	}
 	return n.keyPairs.put(in.with(object{
-		"id": id, "user_id": user, "fingerprint": ssh.FingerprintLegacyMD5(public), "created_at": n.cloud.now.Format(microTime),
+		"id": id, "user_id": user, "fingerprint": fingerprint, "created_at": n.cloud.now.Format(microTime),
 	})), nil
 }
