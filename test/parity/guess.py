@@ -11,7 +11,7 @@ PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBOpzL0mXjQx0yVwq0cXl0pK1m7m1J
 BY_USE = {
     "image": "cirros", "image_id": "cirros", "glance.image": "cirros", "flavor": "m1.small", "nova.flavor": "m1.small",
     "key_name": "lab", "nova.keypair": "lab", "availability_zone": "nova", "volume_type": "__DEFAULT__", "cinder.vtype": "__DEFAULT__",
-    "floating_network": "public", "floating_network_id": "public", "pool": "public", "external_gateway_info": "public",
+    "floating_network": "public", "floating_network_id": "public", "external_gateway_info": "public",
     "network": "private", "network_id": "private", "uuid": "private",
     "subnet": "private-subnet", "subnet_id": "private-subnet", "vip_subnet": "private-subnet",
     "router": "router", "router_id": "router", "security_groups": "default", "security_group": "default", "public_key": PUBLIC_KEY,
@@ -24,6 +24,12 @@ WHEN_UNSET = {
     "ip_address": "10.200.1.{}", "fixed_ip": "10.200.1.{}", "ip_addr": "10.200.1.{}", "address": "10.200.1.{}",
     "size": "1", "volume_size": "1", "count": "2", "timeout": "600", "protocol": "tcp", "protocol_port": "80",
     "port_range_min": "22", "port_range_max": "22", "policies": "soft-anti-affinity", "vnic_type": "normal",
+}
+# The last resort for text whose use is hidden behind functions: the first pattern that its name matches.
+BY_NAME = {
+    r"cidr": "10.200.0.0/16", r"url": "http://192.0.2.1/a/b/c/d/e/f/g/h.tar.gz", r"subnets?(_id|_name)?s?$": "private-subnet",
+    r"security_?groups?(_id)?s?$": "default", r"(external|public|floating)_net(work)?(_id|_name)?$": "public",
+    r"net(work)?(_vlan)?(_id|_name)?s?$": "private", r"image": "cirros", r"flavor": "m1.small", r"key_?(name|pair)": "lab",
 }
 BY_TYPE = {"number": 1, "boolean": False, "json": {}, "comma_delimited_list": "one,two", "string": "lab-value1"}
 
@@ -92,6 +98,9 @@ def parameters(source: Source) -> dict[str, Any]:
             values[name] = allowed[0]
         elif use in WHEN_UNSET and spec.get("type") != "json":
             values[name] = WHEN_UNSET[use].format(next(numbers))
+        elif spec.get("type") in ("string", "comma_delimited_list") and (
+                text := next((text for pattern, text in BY_NAME.items() if re.search(pattern, name.lower())), None)):
+            values[name] = text
         else:
             values[name] = fitting(spec)
     return values

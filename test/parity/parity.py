@@ -71,18 +71,17 @@ class Run:
     def compare(self) -> bool:
         built = [name for name in self.names if self.recording(name).exists()]
         counts = self.each("compare", self.lightest_first(built), lambda name: damper.compare(
-            self.options.damper.resolve(), self.corpus, self.source(name), self.recording(name), self.options.results / "damper"))
+            self.options.results.resolve() / "damper", self.corpus, self.source(name), self.recording(name), self.options.results / "builds"))
         share = 100 * counts["same"] / max(len(built), 1)
         print(f"Damper builds the same as Heat for {counts['same']} of {len(built)} templates ({share:.1f}%)")
         return share >= self.options.at_least
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="test/parity/run", description=__doc__)
+    parser.add_argument("corpus", type=pathlib.Path, help="a folder with one folder for each source of templates")
+    parser.add_argument("results", type=pathlib.Path, help="where the tables and recordings go")
     parser.add_argument("steps", nargs="+", choices=["verdicts", "record", "compare"])
-    parser.add_argument("--corpus", type=pathlib.Path, required=True, help="a folder with one folder for each source of templates")
-    parser.add_argument("--results", type=pathlib.Path, required=True, help="where the tables and recordings go")
-    parser.add_argument("--damper", type=pathlib.Path, help="a static binary, for compare")
     parser.add_argument("--only", default="", metavar="REGEXP", help="limit the run to these templates")
     parser.add_argument("--again", action="append", default=[], metavar="OUTCOME", help="repeat the templates that ended so")
     parser.add_argument("--jobs", type=int, default=3, help="templates in flight")
