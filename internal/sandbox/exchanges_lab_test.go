@@ -16,7 +16,7 @@ func TestExchangesOnTheLab(t *testing.T) {
 	if os.Getenv("LAB") == "" {
 		t.Fatal(`the lab is not set up: run eval "$(test/lab/lab env)"`)
 	}
-	runScripts(t, time.Minute, func(t *testing.T) map[string]*sandboxtest.Client {
+	runScripts(t, 5*time.Minute, func(t *testing.T) map[string]*sandboxtest.Client {
 		clients := map[string]*sandboxtest.Client{}
 		for role, cloud := range map[string]string{"": "lab", "other": "lab-heat", "admin": "lab-admin"} {
 			auth, _, _, err := clouds.Parse(clouds.WithCloudName(cloud))

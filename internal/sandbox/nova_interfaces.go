@@ -170,9 +170,13 @@ func (n *nova) plug(r *request, server, nic object, groups []string) (object, er
 			return nil, err
 		}
 	}
+	if name := port.str("dns_name"); name != "" && name != server[hostnameKey] {
+		return nil, badRequest("Port %s not usable for instance %s. Value %s assigned to dns_name attribute does not match instance's hostname %s",
+			port.id(), server.id(), name, server[hostnameKey])
+	}
 	n.slots++
 	return ports.update(r.elevated(r.project), port, object{
-		"device_id": server.id(), "device_owner": "compute:" + zone, "binding:host_id": host, "_slot": n.slots,
+		"device_id": server.id(), "device_owner": "compute:" + zone, "binding:host_id": host, "dns_name": server[hostnameKey], "_slot": n.slots,
 	})
 }
 
@@ -180,7 +184,7 @@ func (n *nova) plug(r *request, server, nic object, groups []string) (object, er
 func (n *nova) unplug(r *request, port object) {
 	ports, r := n.cloud.neutron.ports, r.elevated(r.project)
 	if port["_madeFor"] != port["device_id"] || ports.delete(r, port) != nil {
-		must(ports.update(r, port, object{"device_id": "", "device_owner": "", "binding:host_id": ""}))
+		must(ports.update(r, port, object{"device_id": "", "device_owner": "", "binding:host_id": "", "dns_name": ""}))
 	}
 }
 
