@@ -57,11 +57,3 @@ func withID(in collection, name string, act func(string, string) action, target,
 }
 
 func postByHand(target, body string) action { return byHand(http.MethodPost, target, body) }
-
-// refuses checks that a template fails to apply, for the reason given.
-func (c *conformance) refuses(template, reason string) {
-	c.Helper()
-	if err := c.stack.Try(c.source(template)); err == nil || !strings.Contains(err.Error(), reason) {
-		c.Errorf("got %v, want an error with %q", err, reason)
-	}
-}

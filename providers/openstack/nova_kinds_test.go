@@ -6,7 +6,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const somePublicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGJ1dCB0aGlzIGlzIG5vdCBhbnlvbmUncyBrZXku test"
+const somePublicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAII/d/JwrLjDyVRjbqVFv4KT91xv0vzcrY2xFw/BLE50T test"
 
 func novaCases() []conformanceCase {
 	return []conformanceCase{{

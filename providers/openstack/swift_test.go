@@ -73,6 +73,6 @@ func TestAContainerWithObjectsIsKept(t *testing.T) {
 		t.Errorf("the account's owner is %q", owner)
 	}
 	putObject("precious")(c)
-	c.refuses(`resources: {}`, "the container holds objects")
+	wantError(t, c.stack.Try(c.source(`resources: {}`)), "the container holds objects")
 	c.client.Delete("object-store/files/precious")
 }
