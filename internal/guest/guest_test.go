@@ -135,7 +135,7 @@ func TestVerdict(t *testing.T) {
 		status providers.Status
 		note   string
 	}{
-		"silence":                       {[]string{start}, 1, providers.Busy, "0 of 1 signals received; no guest has called the handle"},
+		"silence":                       {[]string{start}, 1, providers.Busy, "0 of 1 signals received; no guest has called the handle at https://damper.test"},
 		"an early signal":               {[]string{ok, start}, 1, providers.Ready, ""},
 		"a repeat counts once":          {[]string{ok, start, ok}, 2, providers.Busy, "1 of 2 signals received"},
 		"signals without an id add up":  {[]string{start, "", "{}"}, 2, providers.Ready, ""},

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
@@ -24,6 +25,9 @@ var errNoState = errors.New("there is no state to keep what guests say")
 
 // Hub connects guests to resources.
 type Hub struct {
+	// JobTimeout is how long a server has to answer a deployment. Set it before the hub is used.
+	JobTimeout time.Duration
+
 	store   *state.Store
 	baseURL string
 	changed chan struct{}
@@ -32,7 +36,7 @@ type Hub struct {
 
 // New returns a hub that guests reach at baseURL, which is empty if nothing listens for them.
 func New(store *state.Store, baseURL string) *Hub {
-	return &Hub{store: store, baseURL: strings.TrimRight(baseURL, "/"), changed: make(chan struct{}, 1)}
+	return &Hub{JobTimeout: time.Hour, store: store, baseURL: strings.TrimRight(baseURL, "/"), changed: make(chan struct{}, 1)}
 }
 
 // Changed delivers when a signal has come that calls for a new pass.

@@ -145,7 +145,7 @@ func Verdict(handle *state.Inbox, start time.Time, count int) (providers.Status,
 	case handle.Refused != "":
 		note += "; a call was refused: " + handle.Refused
 	case len(heard) == 0:
-		note += "; no guest has called the handle"
+		note += "; no guest has called the handle at " + handle.BaseURL
 	}
 	return providers.Busy, note
 }

@@ -46,7 +46,8 @@ var (
 			{Name: "error_output", Type: providers.Boolean, Default: false, Doc: "The deployment fails if the guest sends this output."},
 		},
 	}}
-	configAttributes = []providers.Attribute{{Name: "config", Doc: "The config, as the guest gets it."}}
+	heatsRow         = providers.Attribute{Name: "show", Unsupported: "it is a row of Heat's own database"}
+	configAttributes = []providers.Attribute{{Name: "config", Doc: "The config, as the guest gets it."}, heatsRow}
 )
 
 var softwareConfigKind = &providers.Kind{
@@ -99,7 +100,7 @@ var componentKind = &providers.Kind{
 		}},
 		inputsField, outputsField, optionsField, nameField,
 	},
-	Attributes: []providers.Attribute{{Name: "configs", Doc: "The configs."}},
+	Attributes: []providers.Attribute{{Name: "configs", Doc: "The configs."}, heatsRow},
 	Prepare:    checkComponent,
 	Derive: func(properties, _ value.Value) (value.Value, error) {
 		configs := value.Null.With("configs", part(properties, "configs"))

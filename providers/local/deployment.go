@@ -14,9 +14,6 @@ import (
 	"github.com/google/uuid"
 )
 
-// jobTimeout is Heat's default for a whole stack.
-const jobTimeout = time.Hour
-
 // deployment hands a job to a server for each action that it runs on, and waits for the answer.
 type deployment struct{ hub *guest.Hub }
 
@@ -76,15 +73,17 @@ func (d deployment) Read(ctx context.Context, have providers.Instance, _ provide
 		object.Status, object.Note = providers.Failed, fmt.Sprintf("%s failed in the guest: %s", job.Action, job.Failure)
 	case serverGone:
 		object.Status, object.Note = providers.Failed, "its server is gone"
-	case expired(job):
-		object.Status, object.Note = providers.Failed, "timed out after an hour: "+progress
+	case d.expired(job):
+		object.Status, object.Note = providers.Failed, fmt.Sprintf("timed out after %s: %s", d.hub.JobTimeout, progress)
 	default:
 		object.Status, object.Note = providers.Busy, progress
 	}
 	return object, nil
 }
 
-func expired(job *state.Job) bool { return !job.Done && time.Since(job.Started) >= jobTimeout }
+func (d deployment) expired(job *state.Job) bool {
+	return !job.Done && time.Since(job.Started) >= d.hub.JobTimeout
+}
 
 // checkServer refuses at once a wait that could only time out.
 func (d deployment) checkServer(ctx context.Context, properties value.Value) error {
@@ -104,7 +103,7 @@ func (d deployment) run(ctx context.Context, instance providers.Instance, action
 	cause := fmt.Sprintf("%x", sha256.Sum256([]byte(action+p.Key())))
 	return d.hub.Change(ctx, instance.Mark, state.DeploymentRole, func(inbox *state.Inbox) error {
 		old := inbox.Job
-		retry := old != nil && (old.Failure != "" || expired(old)) && instance.Since.After(old.Started)
+		retry := old != nil && (old.Failure != "" || d.expired(old)) && instance.Since.After(old.Started)
 		if !runsOn(p, action) || old != nil && old.Cause == cause && !retry {
 			return nil
 		}

@@ -46,6 +46,7 @@ func deploymentKind(name, doc string, more ...providers.Field) *providers.Kind {
 			{Name: guest.Stdout, Follows: rerun, Doc: "What the latest run printed."},
 			{Name: guest.Stderr, Follows: rerun, Doc: "What it printed as errors."},
 			{Name: guest.StatusCode, Follows: rerun, Doc: "Its exit status."},
+			heatsRow,
 		},
 		Prepare:     prepareDeployment,
 		Declares:    declaresOutput,

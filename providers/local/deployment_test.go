@@ -163,6 +163,12 @@ func TestDeploymentNeedsAServerThatPolls(t *testing.T) {
 	})
 }
 
+func TestAnOutputMustBeDeclared(t *testing.T) {
+	run(t, func(_ *testing.T, r *rig) {
+		r.fails(strings.Replace(deploying(""), "[job, result]", "[job, results]", 1), `no attribute "results"`)
+	})
+}
+
 func TestJobsAsTheGuestSeesThem(t *testing.T) {
 	const template = `
 resources:

@@ -18,12 +18,12 @@ type Provider struct {
 
 // New returns the provider. Without a hub it can plan every kind, and apply those that no guest calls.
 func New(hub *guest.Hub) *Provider {
-	p := &Provider{
-		kinds:   []*providers.Kind{valueKind, noneKind, softwareConfigKind, structuredConfigKind, componentKind, cloudConfigKind, multipartKind},
-		drivers: map[string]providers.Driver{},
-	}
+	p := &Provider{drivers: map[string]providers.Driver{}}
 	add := func(kind *providers.Kind, driver providers.Driver) {
-		p.kinds, p.drivers[kind.Type] = append(p.kinds, kind), driver
+		p.kinds, p.drivers[kind.Type] = append(p.kinds, withShow(*kind)), driver
+	}
+	for _, pure := range []*providers.Kind{valueKind, noneKind, softwareConfigKind, structuredConfigKind, componentKind, cloudConfigKind, multipartKind} {
+		add(pure, nil)
 	}
 	add(randomStringKind, randomString{})
 	add(testResourceKind, testResource{})
@@ -37,6 +37,14 @@ func New(hub *guest.Hub) *Provider {
 	add(scalingGroupKind, scalingGroup{hub: hub})
 	add(scalingPolicyKind, scalingPolicy{hub: hub})
 	return p
+}
+
+// withShow adds the attribute that every resource has in Heat, unless the kind speaks of it itself.
+func withShow(kind providers.Kind) *providers.Kind {
+	if _, has := kind.Attribute("show"); !has {
+		kind.Attributes = append(slices.Clip(kind.Attributes), providers.Attribute{Name: "show", Doc: "Null, as in Heat."})
+	}
+	return &kind
 }
 
 // Name implements providers.Provider.
