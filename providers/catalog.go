@@ -19,6 +19,7 @@ var barrier = &Kind{Type: graph.Barrier, Pure: true, Lenient: true}
 
 // Catalog is all that a set of providers offers.
 type Catalog struct {
+	names     []string // of these kinds, and of all of Heat's
 	kinds     map[string]*Kind
 	owners    map[*Kind]Provider
 	searchers map[Collection]Provider
@@ -35,6 +36,7 @@ func NewCatalog(providers ...Provider) *Catalog {
 			c.searchers[collection] = provider
 		}
 	}
+	c.names = slices.AppendSeq(strings.Fields(heatTypes), maps.Keys(c.kinds))
 	return c
 }
 
@@ -46,11 +48,15 @@ func (c *Catalog) Kind(name string) (*Kind, error) {
 	if kind, ok := c.kinds[name]; ok {
 		return kind, nil
 	}
-	known := strings.Fields(heatTypes)
-	if slices.Contains(known, name) {
+	if slices.Contains(c.names, name) {
 		return nil, diag.Unsupportedf(diag.Pos{}, "Damper cannot apply resources of type %s", name)
 	}
-	return nil, diag.Errorf(diag.Pos{}, "unknown resource type %q%s", name, diag.Suggest(name, slices.AppendSeq(known, maps.Keys(c.kinds))))
+	return nil, diag.Errorf(diag.Pos{}, "unknown resource type %q%s", name, diag.Suggest(name, c.names))
+}
+
+// IsTypo reports whether an unknown type is within two letters of a known one.
+func (c *Catalog) IsTypo(name string) bool {
+	return slices.ContainsFunc(c.names, func(known string) bool { return diag.Distance(name, known) <= 2 })
 }
 
 // Kinds returns every kind, in the order of their types.

@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/policy"
@@ -26,6 +28,8 @@ type Checkout struct {
 	Revision string
 	// AllowUnset takes parameters with no value as unknown, for templates that no stack declares.
 	AllowUnset bool
+	// Mapped holds the types, or prefixes that end in "*", which environments lying near such templates map.
+	Mapped []string
 
 	mu        sync.Mutex
 	rulebooks map[string]*rulebook // by folder
@@ -80,6 +84,20 @@ func (c *Checkout) stack(name string) *source.Stack {
 	return nil
 }
 
+func (c *Checkout) waivers() (stored []waiver) {
+	for _, each := range c.Waivers {
+		stored = append(stored, waiver(each))
+	}
+	return stored
+}
+
+func (c *Checkout) maps(resourceType string) bool {
+	return slices.ContainsFunc(c.Mapped, func(mapped string) bool {
+		prefix, wild := strings.CutSuffix(mapped, "*")
+		return mapped == resourceType || wild && strings.HasPrefix(resourceType, prefix)
+	})
+}
+
 func (c *Checkout) upstream(stack *source.Stack) []*source.Stack {
 	var upstream []*source.Stack
 	for _, name := range stack.DependsOn {
@@ -98,8 +116,12 @@ func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *sou
 		IgnoreDrift: stack.IgnoreDrift, Moved: stack.Moved, PolicyDir: stack.PolicyDir,
 		Inputs: inputs{Cloud: cmp.Or(stack.Cloud, r.Cloud), Template: stack.Template, Environments: stack.Environments, URLs: source.Files{}},
 	}}
-	for _, each := range checkout.Waivers {
-		d.Waivers = append(d.Waivers, waiver(each))
+	if d.Waivers = checkout.waivers(); checkout.AllowUnset {
+		d.mayBeMapped = func(node *graph.Node) bool {
+			// Heat does not look a member's type up before it builds the group.
+			isMember := strings.HasSuffix(string(node.Address), "]")
+			return checkout.maps(node.Type) || isMember && !r.Catalog.IsTypo(node.Type)
+		}
 	}
 	var faults diag.List
 	faults.Add(stack.Err)
@@ -118,7 +140,11 @@ func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *sou
 	}
 	if stack.Template != "" {
 		recorder := source.Record(checkout.FS)
-		faults.AddAt(stack.Pos, "", d.compile(recorder, checkout.AllowUnset || stack.Err != nil, fetch))
+		for _, fault := range diag.Split(d.compile(recorder, checkout.AllowUnset || stack.Err != nil, fetch)) {
+			if stack.Err == nil || fault.Pos.Line > 0 { // damper.yaml has said where it names a missing file
+				faults.AddAt(stack.Pos, "", fault)
+			}
+		}
 		d.Inputs.Files = recorder.Files()
 	}
 	d.faults = faults.Err()
@@ -173,10 +199,7 @@ func (r *Reconciler) retire(ctx context.Context, checkout *Checkout, stack *stat
 	err := r.Store.Source(ctx, stack.Name, &d.declaration)
 	d.declaration = declaration{
 		Name: stack.Name, Origin: stack.Origin, Revision: checkout.Revision, Inputs: inputs{Cloud: stack.Cloud},
-		Mode: source.Mode(stack.Mode), AllowDestructive: stack.AllowDestructive, PolicyDir: d.PolicyDir,
-	}
-	for _, each := range checkout.Waivers {
-		d.Waivers = append(d.Waivers, waiver(each))
+		Mode: source.Mode(stack.Mode), AllowDestructive: stack.AllowDestructive, PolicyDir: d.PolicyDir, Waivers: checkout.waivers(),
 	}
 	book := checkout.rulebook(ctx, d.PolicyDir)
 	d.rules = book.engine

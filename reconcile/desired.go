@@ -19,8 +19,9 @@ import (
 // Desired is one stack as one revision declares it, compiled and ready to plan.
 type Desired struct {
 	declaration
-	program graph.Program // nil wants the stack gone
-	rules   *policy.Engine
+	program     graph.Program // nil wants the stack gone
+	rules       *policy.Engine
+	mayBeMapped func(*graph.Node) bool
 
 	faults  error // in its source
 	blocked error // by another stack

@@ -142,7 +142,7 @@ func (p *pass) plan() (*plan.Plan, error) {
 	in := plan.Input{
 		Catalog: p.Catalog, Stack: p.stack.Identity, Program: p.desired.program,
 		Records: p.movedRecords(), Observed: p.observed,
-		Applied: p.applied, Accepted: p.accepted, AwaitsUpstream: p.desired.awaitsUpstream,
+		Applied: p.applied, Accepted: p.accepted, AwaitsUpstream: p.desired.awaitsUpstream, MayBeMapped: p.desired.mayBeMapped,
 		IgnoresDrift: (&source.Stack{IgnoreDrift: p.desired.IgnoreDrift}).IgnoresDrift,
 		Approved:     func(c *plan.Change) bool { return p.desired.AllowDestructive || p.approves(c) },
 	}

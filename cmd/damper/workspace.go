@@ -15,6 +15,7 @@ import (
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/internal/yaml"
 	"github.com/damperhq/damper/reconcile"
 	"github.com/damperhq/damper/source"
 	"github.com/damperhq/damper/source/folder"
@@ -151,10 +152,13 @@ func (w *workspace) findTemplates() error {
 		case entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json", ".template", ".hot"}, path.Ext(name)):
 			return nil
 		}
-		if data, err := fs.ReadFile(w.FS, name); err == nil && hot.IsTemplate(data) {
+		data, _ := fs.ReadFile(w.FS, name) // what cannot be read is not known to be a template
+		if hot.IsTemplate(data) {
 			stack := looseStack(name)
 			stack.PolicyDir = w.policyDir
 			w.Stacks = append(w.Stacks, stack)
+		} else if environment, err := yaml.Parse(name, data); err == nil {
+			w.Mapped = append(w.Mapped, environment.Get("resource_registry").Keys()...)
 		}
 		return nil
 	})

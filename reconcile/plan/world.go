@@ -52,6 +52,9 @@ func (p *planner) Place(placed *graph.Node) graph.Outcome {
 
 	var err error
 	if r.kind, err = p.Catalog.Kind(node.Type); err != nil {
+		if !diag.Split(err)[0].Unsupported && p.MayBeMapped != nil && p.MayBeMapped(&node) {
+			err = diag.Unsupportedf(node.TypePos, "type %s is not built in, and takes an environment that maps it", node.Type)
+		}
 		p.faults.AddAt(node.TypePos, string(node.Address), err)
 		r.have, r.change = p.current(node.Address), r.newChange(Create)
 		return r
