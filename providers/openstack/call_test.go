@@ -26,7 +26,7 @@ func (c *testCloud) failFirst(n int64, suffix string, status int, body string) {
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	})
 }
 

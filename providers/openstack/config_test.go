@@ -15,8 +15,8 @@ import (
 	"github.com/damperhq/damper/providers"
 )
 
-// isolate hides the OpenStack configuration of whoever runs the test, and returns a working directory.
-func isolate(t *testing.T) string {
+// isolate hides the OpenStack configuration of whoever runs the test, and moves to an empty directory.
+func isolate(t *testing.T) {
 	t.Helper()
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OS_") {
@@ -26,7 +26,6 @@ func isolate(t *testing.T) string {
 	dir := t.TempDir()
 	t.Setenv("XDG_CONFIG_HOME", dir)
 	t.Chdir(dir)
-	return dir
 }
 
 func writeFile(t *testing.T, path, content string) {

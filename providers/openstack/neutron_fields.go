@@ -6,6 +6,7 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
 
@@ -55,6 +56,20 @@ var (
 	neutronTenantAttribute     = providers.Attribute{Name: "tenant_id", Doc: "The ID of the project that owns it."}
 	neutronAdminStateAttribute = providers.Attribute{Name: "admin_state_up", Doc: "Whether it carries traffic."}
 )
+
+// uncheckedItem describes the text in a list whose items Heat does not check. A template with
+// anything else in it is valid, although Neutron would refuse it.
+func uncheckedItem(refers providers.Collection) *providers.Field {
+	return &providers.Field{Type: providers.Any, Refers: refers, Clean: func(v value.Value) (value.Value, error) {
+		if v.Kind() == value.KindList || v.Kind() == value.KindMap {
+			return v, diag.Unsupportedf(diag.Pos{}, "Neutron needs a string, not %s", v.Kind())
+		}
+		if refers != "" {
+			return v.PythonText(), nil
+		}
+		return lenient(cleanIP)(v.PythonText())
+	}}
+}
 
 const agentScheduling = "Damper leaves the choice of agents to Neutron's scheduler"
 

@@ -32,6 +32,7 @@ func TestNeutronKindsRefuseBadProperties(t *testing.T) {
 		{subnetKind(), "{network: n, cidr: 10.0.0.0/24, ipv6_ra_mode: slaac}", "needs ip_version 6"},
 		{portKind(), "{network: n, fixed_ips: [{ip_address: 10.0.0.256}]}", "fixed_ips[0].ip_address"},
 		{portKind(), "{network: n, fixed_ips: [{subnet: s}], no_fixed_ips: true}", "exclude each other"},
+		{subnetKind(), "{network: n, cidr: 10.0.0.0/24, dns_nameservers: [[10.0.0.2]]}", "Neutron needs a string, not a list"},
 		{portKind(), "{network: n, mac_address: fa:16}", "is not a MAC address"},
 		{portKind(), "{network: n, replacement_policy: REPLACE_ALWAYS}", "replacement_policy is not supported"},
 		{routerKind(), "l3_agent_ids: [a]", "l3_agent_ids is not supported"},

@@ -19,7 +19,7 @@ func portKind() *kind {
 			{Name: "no_fixed_ips", Type: providers.Boolean, Default: false, CostOf: costOfNoFixedIPs, Doc: "Gives it no address."},
 			{Name: "mac_address", Computed: true, Clean: cleanMAC, Doc: "Its MAC address."},
 			{
-				Name: "security_groups", Type: providers.List, Item: &providers.Field{Refers: securityGroups.name}, Unordered: true, Computed: true, Cost: providers.Update,
+				Name: "security_groups", Type: providers.List, Item: uncheckedItem(securityGroups.name), Unordered: true, Computed: true, Cost: providers.Update,
 				Doc: "Its security groups: the project's default one if unset, and none if [].",
 			},
 			{Name: "port_security_enabled", Type: providers.Boolean, Computed: true, Cost: providers.Update, Doc: "Whether its traffic is filtered. The network gives the default."},

@@ -23,7 +23,7 @@ func subnetKind() *kind {
 			{Name: "ip_version", Type: providers.Integer, Default: 4, Allowed: []string{"4", "6"}, Doc: "The IP version."},
 			{Name: "gateway_ip", Computed: true, Clean: cleanGateway, Cost: providers.Update, Doc: `The gateway: the first address by default, and none if "".`},
 			{Name: "enable_dhcp", Type: providers.Boolean, Default: true, Cost: providers.Update, Doc: "Whether Neutron serves DHCP."},
-			{Name: "dns_nameservers", Type: providers.List, Item: &providers.Field{Clean: lenient(cleanIP)}, Cost: providers.Update, Doc: "The DNS servers to announce, in order."},
+			{Name: "dns_nameservers", Type: providers.List, Item: uncheckedItem(""), Cost: providers.Update, Doc: "The DNS servers to announce, in order."},
 			{
 				Name: "allocation_pools", Type: providers.List, Unordered: true, Computed: true, Cost: providers.Update,
 				Doc: "The addresses that Neutron hands out; by default, all.",

@@ -50,7 +50,7 @@ func bodyOf(r *http.Request) string {
 	var text bytes.Buffer
 	if r.GetBody != nil {
 		body, _ := r.GetBody() // a copy of bytes in memory
-		io.Copy(&text, body)
+		_, _ = io.Copy(&text, body)
 	}
 	return text.String()
 }
