@@ -105,6 +105,7 @@ var healthMonitorKind = octaviaKind(healthMonitors, providers.Kind{
 		{Name: "delay", Type: providers.Integer, Doc: "Seconds between checks.", Required: true, Clean: inRange(0, math.MaxInt32), Cost: providers.Update},
 		{Name: "timeout", Type: providers.Integer, Doc: "Seconds to wait for an answer.", Required: true, Clean: inRange(0, math.MaxInt32), Cost: providers.Update},
 		{Name: "max_retries", Type: providers.Integer, Doc: "How many checks in a row bring a member back.", Required: true, Clean: inRange(1, 10), Cost: providers.Update},
+		{Name: "max_retries_down", Type: providers.Integer, Doc: "How many checks in a row take a member out.", Default: 3, Clean: inRange(1, 10), Cost: providers.Update},
 		{Name: "http_method", Doc: "The method of an HTTP check, if not GET.", Cost: providers.Update,
 			Allowed: []string{"GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH"}},
 		{Name: "url_path", Doc: "The path of an HTTP check, if not /.", Clean: unsetIfEmpty, Cost: providers.Update},

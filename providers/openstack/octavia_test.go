@@ -24,7 +24,7 @@ resources:
     properties: {listener: {get_resource: listener}, protocol: HTTP, lb_algorithm: ROUND_ROBIN, session_persistence: {type: APP_COOKIE, cookie_name: id}}
   one: {type: OS::Octavia::PoolMember, properties: {pool: {get_resource: pool}, address: 10.1.0.11, protocol_port: 8080, tags: [blue], monitor_port: 81}}
   two: {type: OS::Octavia::PoolMember, properties: {pool: {get_resource: pool}, address: 10.1.0.12, protocol_port: 8080, subnet: {get_resource: subnet}}}
-  monitor: {type: OS::Octavia::HealthMonitor, properties: {pool: {get_resource: pool}, type: HTTP, delay: 5, timeout: 3, max_retries: 2, url_path: /up}}
+  monitor: {type: OS::Octavia::HealthMonitor, properties: {pool: {get_resource: pool}, type: HTTP, delay: 5, timeout: 3, max_retries: 2, url_path: /up, max_retries_down: 4}}
 outputs:
   address: {value: {get_attr: [lb, vip_address]}}
   members: {value: {get_attr: [pool, members]}}
@@ -46,7 +46,7 @@ outputs:
 			check: all(
 				shows(lbaas+"pools/$pool", `{pool: {lb_algorithm: SOURCE_IP, session_persistence: null}}`),
 				shows(lbaas+"pools/$pool/members/$one", `{member: {weight: 0, monitor_port: null}}`),
-				shows(lbaas+"healthmonitors/$monitor", `{healthmonitor: {url_path: /, expected_codes: 200-204}}`)),
+				shows(lbaas+"healthmonitors/$monitor", `{healthmonitor: {max_retries_down: 4, url_path: /, expected_codes: 200-204}}`)),
 		}, {
 			name: "drift",
 			tamper: all(

@@ -27,7 +27,8 @@ type containerDriver struct{ *session }
 
 // head returns the headers of a container, or with no path those of the account.
 func (d containerDriver) head(ctx context.Context, path ...string) (http.Header, error) {
-	answer, err := d.exchange(ctx, request{service: swift, method: http.MethodHead, path: path})
+	// Some releases of Swift send a stray empty body, which would spoil the connection for the next request.
+	answer, err := d.exchange(ctx, request{service: swift, method: http.MethodHead, path: path, header: map[string]string{"Connection": "close"}})
 	return answer.header, goneIf404(err)
 }
 

@@ -10,7 +10,7 @@ import (
 func hasHeaders(want ...string) action {
 	return func(c *conformance) {
 		c.Helper()
-		header := c.client.Do(http.MethodHead, c.expand("object-store/$files"), nil).Header
+		header := c.client.Do(http.MethodGet, c.expand("object-store/$files"), nil).Header
 		for pair := range slices.Chunk(want, 2) {
 			if got := header.Get(pair[0]); got != pair[1] {
 				c.Errorf("%s is %q, want %q", pair[0], got, pair[1])
@@ -58,7 +58,7 @@ outputs:
 			edit:   []string{"name: $unique", "name: $unique-new"},
 			plan:   []string{"replace files: name"},
 			check: func(c *conformance) {
-				if status := c.client.Do(http.MethodHead, "object-store/"+c.unique, nil).Status; status != http.StatusNotFound {
+				if status := c.client.Do(http.MethodGet, "object-store/"+c.unique, nil).Status; status != http.StatusNotFound {
 					c.Errorf("the old container answers %d", status)
 				}
 			},
@@ -69,7 +69,7 @@ outputs:
 func TestAContainerWithObjectsIsKept(t *testing.T) {
 	c := newConformance(t, sandboxCloud(t, false))
 	c.converge(`resources: {files: {type: OS::Swift::Container, properties: {name: files, X-Account-Meta: {Owner: ops}}}}`)
-	if owner := c.client.Do(http.MethodHead, "object-store/", nil).Header.Get("X-Account-Meta-Owner"); owner != "ops" {
+	if owner := c.client.Do(http.MethodGet, "object-store/", nil).Header.Get("X-Account-Meta-Owner"); owner != "ops" {
 		t.Errorf("the account's owner is %q", owner)
 	}
 	putObject("precious")(c)
