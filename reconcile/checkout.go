@@ -3,17 +3,14 @@ package reconcile
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
-	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/policy"
 	"github.com/damperhq/damper/source"
@@ -165,10 +162,13 @@ func (d *Desired) importFrom(upstream map[string]*Result, stack *source.Stack) e
 	for _, each := range stack.Imports {
 		imported := value.Unknown("")
 		if result := upstream[each.Stack]; result != nil && result.built && !result.Outputs.IsUnknown() {
-			if result.Outputs.Has(each.Output) {
-				imported = result.Outputs.Get(each.Output)
-			} else {
+			switch output := result.Outputs.Get(each.Output); {
+			case !result.Outputs.Has(each.Output):
 				faults.Addf(each.Pos, "stack %s has no output %q%s", each.Stack, each.Output, diag.Suggest(each.Output, result.Outputs.Keys()))
+			case output.IsNull(): // the parameter would quietly take its default
+				faults.Addf(each.Pos, "output %s of stack %s has no value", each.Output, each.Stack)
+			default:
+				imported = output
 			}
 		}
 		parameters = parameters.Merge(value.Map(value.Entry{Key: each.Parameter, Value: imported.At(each.Pos), Pos: each.Pos}))
@@ -182,48 +182,4 @@ func conditionOf(result *Result) string {
 		return "not built yet"
 	}
 	return string(result.Condition)
-}
-
-// abandoned returns the recorded stacks that came from the checkout's repository and are no longer in it.
-func (r *Reconciler) abandoned(ctx context.Context, checkout *Checkout) ([]*state.Stack, error) {
-	if r.Store == nil {
-		return nil, nil
-	}
-	stacks, err := r.Store.Stacks(ctx)
-	return slices.DeleteFunc(stacks, func(s *state.Stack) bool { return s.Origin != checkout.Origin || checkout.stack(s.Name) != nil }), err
-}
-
-// retire returns the wish to prune an abandoned stack. leaving names the stacks that count as gone.
-func (r *Reconciler) retire(ctx context.Context, checkout *Checkout, stack *state.Stack, leaving map[string]bool) *Desired {
-	d := &Desired{removal: true}
-	err := r.Store.Source(ctx, stack.Name, &d.declaration)
-	d.declaration = declaration{
-		Name: stack.Name, Origin: stack.Origin, Revision: checkout.Revision, Inputs: inputs{Cloud: stack.Cloud},
-		Mode: source.Mode(stack.Mode), AllowDestructive: stack.AllowDestructive, PolicyDir: d.PolicyDir, Waivers: checkout.waivers(),
-	}
-	book := checkout.rulebook(ctx, d.PolicyDir)
-	d.rules = book.engine
-	// A fault may be all that hides the stack, and an error is never an empty desired state.
-	d.faults = errors.Join(err, checkout.Err, book.err)
-	if !slices.Contains(checkout.Manifests, stack.Manifest) {
-		d.caution = stack.Manifest + " is gone"
-	}
-	users, err := r.Dependants(ctx, stack.Name)
-	if users = slices.DeleteFunc(users, func(name string) bool { return leaving[name] }); len(users) > 0 {
-		err = fmt.Errorf("it has left the repository, but stack %s still depends on it", users[0])
-	}
-	d.blocked = err
-	return d
-}
-
-// Dependants names the recorded stacks that use a stack.
-func (r *Reconciler) Dependants(ctx context.Context, name string) ([]string, error) {
-	stacks, err := r.Store.Stacks(ctx)
-	users := map[string]bool{}
-	for _, stack := range stacks {
-		if slices.Contains(stack.DependsOn, name) {
-			users[stack.Name] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(users)), err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/reconcile/plan"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -22,7 +23,10 @@ const (
 	farewell = 20 * time.Second
 )
 
-var errDenied = errors.New("policy denied a value that was not known at the start")
+var (
+	errDenied  = errors.New("policy denied a value that was not known at the start")
+	errYielded = errors.New("the pass only waits, and makes way for the next")
+)
 
 // executor starts the changes that are ready, and plans again, until nothing more can happen.
 type executor struct {
@@ -30,6 +34,7 @@ type executor struct {
 	tracker
 	finished chan *step
 	running  map[*step]bool
+	writers  *semaphore.Weighted
 	polled   time.Time
 	poll     time.Duration
 	// unverified means that there has been a write since all objects were last read.
@@ -37,14 +42,19 @@ type executor struct {
 }
 
 func (p *pass) converge(ctx context.Context, first *plan.Plan) *Result {
-	e := &executor{pass: p, tracker: newTracker(p, first), finished: make(chan *step, maxWriters), running: map[*step]bool{}, poll: firstPoll}
+	e := &executor{
+		pass: p, tracker: newTracker(p, first), poll: firstPoll,
+		finished: make(chan *step), running: map[*step]bool{}, writers: semaphore.NewWeighted(maxWriters),
+	}
 
 	// A call that is cut short leaves its outcome in doubt, so calls outlive ctx for a while.
 	calls, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, abandon) })()
 
-	last, err := e.loop(ctx, calls, first)
+	looping, halt := context.WithCancel(ctx)
+	last, err := e.loop(looping, calls, first)
+	halt() // steps that still wait for their turn never get it
 	for len(e.running) > 0 {
 		err = errors.Join(err, e.collect(<-e.finished))
 	}
@@ -66,6 +76,8 @@ func (e *executor) loop(ctx, calls context.Context, current *plan.Plan) (*plan.P
 		}
 
 		switch watched := e.watched(current); {
+		case len(e.running) == 0 && len(watched) > 0 && !stored && e.shouldYield(current):
+			return current, errYielded
 		case len(e.running) > 0 || len(watched) > 0 && !stored:
 			err = e.await(ctx, watched, time.Since(began))
 		case stored:
@@ -87,6 +99,11 @@ func (e *executor) loop(ctx, calls context.Context, current *plan.Plan) (*plan.P
 		current = next
 		e.track(current)
 	}
+}
+
+func (e *executor) shouldYield(current *plan.Plan) bool {
+	retrying := func(c *plan.Change) bool { return c.Ready && !e.failed(c) }
+	return e.yieldAfter > 0 && time.Since(e.started) > e.yieldAfter && !slices.ContainsFunc(current.Changes, retrying)
 }
 
 // ready returns the changes that nothing stands in the way of.
@@ -153,7 +170,7 @@ func (e *executor) start(ctx, calls context.Context, ready []*plan.Change) (stor
 		return false, err
 	}
 	for _, c := range ready {
-		if c.RecordOnly || len(e.running) == maxWriters {
+		if c.RecordOnly {
 			continue
 		}
 		if err := e.denial(c); err != nil {
@@ -164,7 +181,10 @@ func (e *executor) start(ctx, calls context.Context, ready []*plan.Change) (stor
 		e.running[s], e.unverified = true, true
 		e.begin(c)
 		go func() {
-			s.perform(calls)
+			if s.err = e.writers.Acquire(ctx, 1); s.err == nil {
+				s.perform(calls)
+				e.writers.Release(1)
+			}
 			e.finished <- s
 		}()
 	}
@@ -258,7 +278,9 @@ func (e *executor) finish(ctx context.Context, last *plan.Plan, err error) *Resu
 	}
 
 	var faults diag.List
-	faults.Add(err)
+	if result.unfinished = errors.Is(err, errYielded); !result.unfinished {
+		faults.Add(err)
+	}
 	for _, c := range last.Changes {
 		if failure := result.failures[slot(c)]; failure != nil {
 			faults.AddAt(c.Pos, string(c.Address), failure)
@@ -280,6 +302,8 @@ func (e *executor) finish(ctx context.Context, last *plan.Plan, err error) *Resu
 		return e.end(state.Failed, faults)
 	case len(result.Request) > 0:
 		return e.end(state.AwaitsApproval, nil)
+	case result.unfinished:
+		return e.end(state.Applying, nil)
 	case len(last.Changes) > 0:
 		stuck := last.Changes[0]
 		faults.AddAt(stuck.Pos, string(stuck.Address), fmt.Errorf("cannot %s it: it waits for a value that nothing will give", stuck.Action))

@@ -12,8 +12,12 @@ import (
 	"github.com/damperhq/damper/source"
 )
 
-// approvalPoll is how often the state is asked for approvals, while a stack waits for one.
-const approvalPoll = 500 * time.Millisecond
+const (
+	// approvalPoll is how often the state is asked for approvals, while a stack waits for one.
+	approvalPoll = 500 * time.Millisecond
+	// shortestWait lets an ordinary build end within its pass, however short the interval.
+	shortestWait = 30 * time.Second
+)
 
 // Daemon follows a source, and keeps every stack of it converged.
 //
@@ -147,7 +151,7 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 	if stack == nil && abandoned == nil {
 		return
 	}
-	options := Options{Repair: true, resting: w.resting()}
+	options := Options{Repair: true, resting: w.resting(), yieldAfter: max(d.Interval, shortestWait)}
 	ctx, w.stop = context.WithCancel(ctx)
 	go func() {
 		defer func() { d.ended <- w }()
@@ -175,6 +179,7 @@ func (d *Daemon) review(w *worker) {
 	news := w.checkout != ended.checkout || w.result.built != ended.result.built || !w.result.Outputs.Equal(ended.result.Outputs) && ended.result.built
 	w.checkout, w.result = ended.checkout, ended.result
 	w.backOff(d.Interval)
+	w.due = w.due || w.acting().unfinished
 	if ended.removal && ended.result.Condition == state.InSync {
 		news, w.abandoned = true, nil
 	}
@@ -238,6 +243,8 @@ func (d *Daemon) logOutcome(w *worker, ended outcome) {
 		for _, problem := range problems {
 			log.Error("stack is "+string(result.Condition), "problem", problem)
 		}
+	case result.Condition == state.Applying:
+		log.Info("stack is applying", "pending", summarize(result.Pending))
 	case result.Condition != state.InSync:
 		log.Warn("stack is "+string(result.Condition), "pending", summarize(result.Pending))
 	case ended.removal:

@@ -152,6 +152,17 @@ func TestDaemonRefusals(t *testing.T) {
 		d.wait(time.Second)
 		d.expectContents("a=x")
 	})
+	for outputs, problem := range map[string]string{
+		"outputs: {nets: {value: @net }}":      `damper.yaml:3: stack base has no output "net"; did you mean "nets"?`,
+		"outputs: {net: {value: @net.label }}": "damper.yaml:3: output net of stack base has no value",
+	} {
+		withDaemon(t, problem, func(d *running) {
+			d.threeStacks()
+			d.files["base.yaml"] = template("net Net", outputs)
+			d.push()
+			d.expect("problems", d.status("app", state.InvalidTemplate).Problems, problem)
+		})
+	}
 	withDaemon(t, "a bad stack holds up only those that depend on it", func(d *running) {
 		d.threeStacks()
 		d.files["base.yaml"] = template("net Nett")
@@ -207,6 +218,24 @@ func TestDaemon(t *testing.T) {
 		d.wait(3 * interval)
 		d.status("base", state.Applying)
 		d.expectContents("app=x", "net", "other", "slow")
+	})
+	withDaemon(t, "a long wait does not stop the repair of the rest of its stack", func(d *running) {
+		d.push("slow Server seconds: 3000", "a Net label: x")
+		d.tamper("a", setLabel("tampered"))
+		d.wait(2 * interval)
+		d.status("app", state.Applying)
+		d.expectContents("a=x", "slow")
+		d.wait(3000 * time.Second)
+		d.status("app", state.InSync)
+	})
+	withDaemon(t, "a stack that is renamed by a broken commit stays", func(d *running) {
+		d.push("a Net")
+		d.files["damper.yaml"] = []byte("stacks: {renamed: {template: app.yaml}}")
+		d.push("b Nett")
+		d.status("app", state.Blocked)
+		d.expectContents("a")
+		d.push("b Net")
+		d.expectContents("b")
 	})
 	withDaemon(t, "a new commit does not wait for the one before", func(d *running) {
 		d.push("a Net seconds: 3000")

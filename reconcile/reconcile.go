@@ -53,9 +53,10 @@ type Result struct {
 	Repair *Result
 
 	// built means that all the stack's resources have been made, so that other stacks can use them.
-	built    bool
-	digest   string           // of the source
-	failures map[string]error // by slot
+	built      bool
+	unfinished bool             // it ended while objects were still busy
+	digest     string           // of the source
+	failures   map[string]error // by slot
 }
 
 // Refused reports whether the stack's source was turned down, as opposed to tried.
@@ -85,6 +86,8 @@ type Options struct {
 	Repair bool
 
 	resting map[string]error // slots that failed lately, and are not tried in this pass
+	// yieldAfter ends a pass that only waits, so that the next one can look for drift.
+	yieldAfter time.Duration
 }
 
 // Check validates a stack and judges it, with no cloud and no state.

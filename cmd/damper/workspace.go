@@ -89,7 +89,8 @@ func (f *templateFlags) openTemplate(stacks []string) (*workspace, error) {
 		return nil, errors.New("one template makes one stack; give --stack once")
 	}
 	stack.Name = cmp.Or(append(stacks, stack.Name)...)
-	w.Repository, w.loose = &source.Repository{Stacks: []*source.Stack{stack}}, true
+	// One template may make many stacks, and naming one says nothing about the others.
+	w.Repository, w.only, w.loose = &source.Repository{Stacks: []*source.Stack{stack}}, []string{stack.Name}, true
 	return w, source.CheckName(stack.Name)
 }
 

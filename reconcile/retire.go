@@ -1,0 +1,71 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/source"
+)
+
+// abandoned returns the recorded stacks that came from the checkout's repository and are no longer in it.
+func (r *Reconciler) abandoned(ctx context.Context, checkout *Checkout) ([]*state.Stack, error) {
+	if r.Store == nil {
+		return nil, nil
+	}
+	stacks, err := r.Store.Stacks(ctx)
+	return slices.DeleteFunc(stacks, func(s *state.Stack) bool { return s.Origin != checkout.Origin || checkout.stack(s.Name) != nil }), err
+}
+
+// retire returns the wish to prune an abandoned stack. leaving names the stacks that count as gone.
+func (r *Reconciler) retire(ctx context.Context, checkout *Checkout, stack *state.Stack, leaving map[string]bool) *Desired {
+	d := &Desired{removal: true}
+	var last declaration
+	err := r.Store.Source(ctx, stack.Name, &last)
+	d.declaration = declaration{
+		Name: stack.Name, Origin: stack.Origin, Revision: checkout.Revision, Inputs: inputs{Cloud: stack.Cloud},
+		Mode: source.Mode(stack.Mode), AllowDestructive: stack.AllowDestructive, PolicyDir: last.PolicyDir, Waivers: checkout.waivers(),
+	}
+	book := checkout.rulebook(ctx, d.PolicyDir)
+	d.rules = book.engine
+	// A fault may be all that hides the stack, and an error is never an empty desired state.
+	d.faults = errors.Join(err, checkout.Err, book.err)
+	if !slices.Contains(checkout.Manifests, stack.Manifest) {
+		d.caution = stack.Manifest + " is gone"
+	}
+	users, err := r.Dependants(ctx, stack.Name)
+	if users = slices.DeleteFunc(users, func(name string) bool { return leaving[name] }); len(users) > 0 {
+		err = fmt.Errorf("it has left the repository, but stack %s still depends on it", users[0])
+	}
+	d.blocked = cmp.Or(err, r.awaitHeir(ctx, checkout, last.Inputs.Template, leaving))
+	return d
+}
+
+// awaitHeir keeps a commit that renames a stack, and is refused, from taking the old one away all the same.
+func (r *Reconciler) awaitHeir(ctx context.Context, checkout *Checkout, template string, planned map[string]bool) error {
+	for _, heir := range checkout.Stacks {
+		if heir.Template != template || planned[heir.Name] {
+			continue
+		}
+		if recorded, err := r.Store.Stack(ctx, heir.Name); err != nil || recorded.Accepted == "" {
+			return fmt.Errorf("it has left the repository, but stack %s, which has its template, has not passed its checks", heir.Name)
+		}
+	}
+	return nil
+}
+
+// Dependants names the recorded stacks that use a stack.
+func (r *Reconciler) Dependants(ctx context.Context, name string) ([]string, error) {
+	stacks, err := r.Store.Stacks(ctx)
+	users := map[string]bool{}
+	for _, stack := range stacks {
+		if slices.Contains(stack.DependsOn, name) {
+			users[stack.Name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(users)), err
+}
