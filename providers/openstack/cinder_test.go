@@ -37,6 +37,17 @@ outputs:
 			name:   "deleted",
 			tamper: deletedByHand("volume/volumes/$copy"),
 			plan:   []string{"create copy (drift)"},
+		}, {
+			name: "from a snapshot",
+			tamper: all(
+				postByHand("volume/snapshots", `{snapshot: {name: $unique, volume_id: $data}}`),
+				eventually("volume/snapshots?volume_id=$data", `{snapshots: [{status: available}]}`)),
+			edit: []string{"source_volid: {get_resource: data}", "snapshot_id: $unique"},
+			plan: []string{"replace copy: snapshot_id, source_volid"},
+			check: func(c *conformance) {
+				snapshot := c.idOf(snapshots, c.unique)
+				all(shows("volume/volumes/$copy", `{volume: {size: 2, snapshot_id: `+snapshot+`}}`), deletedByHand("volume/snapshots/"+snapshot))(c)
+			},
 		}},
 	}, {
 		name: "volume attachment", kinds: []string{"OS::Cinder::VolumeAttachment"},

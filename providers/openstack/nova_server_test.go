@@ -182,6 +182,19 @@ resources:
 			check: shows(webServer, `{server: {"os-extended-volumes:volumes_attached": [{id: $data}, {id: $logs}, {delete_on_termination: true}]}}`),
 		}},
 	}, {
+		name: "server with local disks", admin: true,
+		template: `
+resources:
+  flavor: {type: OS::Nova::Flavor, properties: {ram: 64, vcpus: 1, disk: 1, swap: 32, ephemeral: 1, is_public: false}}
+  web:
+    type: OS::Nova::Server
+    properties:
+      flavor: {get_resource: flavor}
+      image: cirros
+      networks: [{allocate_network: none}]
+      block_device_mapping_v2: [{swap_size: 16}, {ephemeral_size: 1, ephemeral_format: ext4}]`,
+		check: shows(webServer, `{server: {status: ACTIVE, flavor: {swap: 32, ephemeral: 1}}}`),
+	}, {
 		name: "server with the older mapping",
 		template: `
 resources:

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -103,7 +104,17 @@ func (d octaviaDriver) Create(ctx context.Context, want providers.Instance) (rec
 func (d octaviaDriver) Find(ctx context.Context, want providers.Instance) ([]string, error) {
 	found, err := d.s.list(ctx, d.home(want), url.Values{"tags": {markTag(want.Mark)}})
 	found = slices.DeleteFunc(found, func(object value.Value) bool { return !hasMarkTag(object, want.Mark) })
-	return texts(pluck(value.List(found...), "id")), ignoreGone(goneIf404(err))
+	return texts(pluck(value.List(found...), "id")), ignoreGone(d.goneWithPool(ctx, want, err))
+}
+
+// goneWithPool makes a 404 an ErrGone if the instance's pool is gone. Below a missing pool,
+// Octavia's web framework answers, and it cannot be told from a proxy.
+func (d octaviaDriver) goneWithPool(ctx context.Context, i providers.Instance, err error) error {
+	if pool := i.Properties.Get("pool"); statusOf(err) == http.StatusNotFound && !pool.IsNull() && ignoreGone(err) != nil {
+		_, poolErr := d.s.get(ctx, pools, text(pool))
+		return cmp.Or(poolErr, err)
+	}
+	return err
 }
 
 // readChild is read for a collection inside an object that may be gone, and then has no listing.
@@ -119,7 +130,7 @@ func provisioning(object value.Value) string { return object.Get("provisioning_s
 
 func (d octaviaDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {
 	live, err := d.s.readChild(ctx, d.home(have), have.ID, fresh)
-	if provisioning(live) == "DELETED" {
+	if err = d.goneWithPool(ctx, have, err); provisioning(live) == "DELETED" {
 		err = gonef("%s %s was deleted", d.c.noun, have.ID)
 	}
 	if err == nil && have.Deleting {
@@ -195,5 +206,6 @@ func (d octaviaDriver) Update(ctx context.Context, have, want providers.Instance
 }
 
 func (d octaviaDriver) Delete(ctx context.Context, have providers.Instance) error {
-	return inTurn(ctx, func() error { return d.s.remove(ctx, d.home(have), have.ID) })
+	err := inTurn(ctx, func() error { return d.s.remove(ctx, d.home(have), have.ID) })
+	return ignoreGone(d.goneWithPool(ctx, have, err))
 }
