@@ -75,12 +75,10 @@ func (c *cinder) reply(r *request, volume object) (any, error) {
 
 func (c *cinder) view(r *request, volume object) object {
 	view := volume.shown().with(object{
-		"links":    selfLinks(r.root() + "/v3/" + r.project + "/volumes/" + volume.id()),
-		"metadata": volume.child("metadata").with(volume.child("_flags")),
+		"os-vol-tenant-attr:tenant_id": volume["_project"],
+		"links":                        selfLinks(r.root() + "/v3/" + r.project + "/volumes/" + volume.id()),
+		"metadata":                     volume.child("metadata").with(volume.child("_flags")),
 	})
-	if r.admin {
-		view["os-vol-tenant-attr:tenant_id"] = volume["_project"]
-	}
 	attachments := those(c.cloud.nova.attachments.where("volumeId", volume.id()), func(a object) bool { return a.flag("_complete") })
 	view["attachments"] = each(attachments, func(a object) object {
 		return object{"id": volume.id(), "volume_id": volume.id(), "attachment_id": a.id(), "server_id": a["serverId"], "device": a["device"]}

@@ -20,6 +20,7 @@ type collection struct {
 
 	parent    *collection
 	parentKey string
+	orphaned  string // the kind of refusal for a missing parent, if it is not the parent's own
 
 	// admit checks and completes o before it is stored. Old is nil if o is new; given is what the request set.
 	admit func(r *request, o, old, given object) error
@@ -83,10 +84,18 @@ func (c *collection) find(r *request, id string) (object, error) {
 	return nil, refuse(http.StatusNotFound, c.title+"NotFound", c.missing, id)
 }
 
+func (c *collection) findParent(r *request) (object, error) {
+	parent, err := c.parent.find(r, r.path("parent"))
+	if err != nil && c.orphaned != "" {
+		return nil, refuse(http.StatusNotFound, c.orphaned, "%v", err)
+	}
+	return parent, err
+}
+
 // findAtPath is find for a request whose path may name a parent.
 func (c *collection) findAtPath(r *request, id string) (object, error) {
 	if c.parent != nil {
-		if _, err := c.parent.find(r, r.path("parent")); err != nil {
+		if _, err := c.findParent(r); err != nil {
 			return nil, err
 		}
 		if c.get(id).str(c.parentKey) != r.path("parent") {
@@ -146,9 +155,12 @@ func (c *collection) create(r *request, item any) (object, error) {
 		return nil, badRequest("Specifying 'project_id' or 'tenant_id' other than the authenticated project in request requires admin privileges")
 	}
 	if c.parent != nil {
-		parent, err := c.parent.findOwn(r, r.path("parent"))
+		parent, err := c.findParent(r)
 		if err != nil {
 			return nil, err
+		}
+		if !r.owns(parent.str("project_id")) {
+			return nil, disallowed("adding to this " + c.parent.one)
 		}
 		given[c.parentKey], given["project_id"] = parent.id(), parent["project_id"]
 	}

@@ -93,6 +93,7 @@ func newKeystone(c *Cloud) *keystone {
 		return object{"catalog": k.catalog(r, r.project)}, nil
 	})
 	k.routeProjects()
+	k.routeUsers()
 	k.routeCredentials()
 	return k
 }

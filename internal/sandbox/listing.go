@@ -20,7 +20,7 @@ func (c *collection) list(r *request) (any, error) {
 
 func (c *collection) pager(r *request) (p pager[object], err error) {
 	if c.parent != nil {
-		if _, err := c.parent.find(r, r.path("parent")); err != nil {
+		if _, err := c.findParent(r); err != nil {
 			return p, err
 		}
 	}

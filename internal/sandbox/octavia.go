@@ -13,12 +13,15 @@ type octavia struct {
 	balancers, listeners, pools, members, monitors *collection
 }
 
-const provisioning = "provisioning_status"
+const (
+	provisioning  = "provisioning_status"
+	parentMissing = "ParentMissing"
+)
 
 func addOctavia(c *Cloud) {
 	o := &octavia{service: c.serve(&service{
 		kind: "load-balancer", name: "octavia", prefix: "/load-balancer",
-		explain: func(f *refusal) any { return object{"faultcode": "Client", "faultstring": f.message, "debuginfo": nil} },
+		explain: explainOctavia,
 		wording: wording{
 			unknown:  "Unknown attribute for argument: %s",
 			readOnly: "Unknown attribute for argument: %s",
@@ -40,6 +43,14 @@ func addOctavia(c *Cloud) {
 	o.addPools()
 	o.addMembers()
 	o.addMonitors()
+}
+
+// explainOctavia has a second form for a missing pool in the path of a member, which the web framework answers.
+func explainOctavia(f *refusal) any {
+	if f.kind == parentMissing {
+		return object{"code": f.status, "title": "Bad Request", "description": f.message}
+	}
+	return object{"faultcode": "Client", "faultstring": f.message, "debuginfo": nil}
 }
 
 // add serves c, and makes every write to it take the lock of its load balancer.

@@ -133,7 +133,8 @@ func (o *octavia) admitPool(r *request, pool, old, _ object) error {
 
 func (o *octavia) addMembers() {
 	o.members = o.add(&collection{
-		one: "member", many: "members", path: "pools/{parent}/members", missing: "Member %s not found.", parent: o.pools, parentKey: "_pool",
+		one: "member", many: "members", path: "pools/{parent}/members", missing: "Member %s not found.",
+		parent: o.pools, parentKey: "_pool", orphaned: parentMissing,
 		schema: schema{
 			"address":       {is: anAddress, required: true, fixed: true},
 			"protocol_port": {is: portNumber, required: true, fixed: true},
