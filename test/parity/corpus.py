@@ -92,11 +92,6 @@ class Source:
         return sorted({value for path in self.closure for name, value in pairs(document(path))
                        if name == key and isinstance(value, str) and value.strip()})
 
-    def has_server_without_networks(self) -> bool:
-        resources = (document(self.path).get("resources") or {}).values()
-        return any(isinstance(one, dict) and one.get("type") == "OS::Nova::Server" and "condition" not in one
-                   and "networks" not in (one.get("properties") or {}) for one in resources)
-
     def weight(self) -> int:
         """Roughly how much there is to build."""
         return sum(len(re.findall(r"OS::(?:Nova|Neutron|Cinder)::", path.read_text(errors="replace"))) for path in self.closure)

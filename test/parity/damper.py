@@ -30,7 +30,9 @@ def compare(binary: pathlib.Path, corpus: pathlib.Path, source: Source, file: pa
     folder = folders.resolve() / file.stem
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    (folder / "env.json").write_text(json.dumps(recording["environment"], indent=1))
+    registry = {kind: os.path.relpath(target, folder) if target.startswith("/") else target
+                for kind, target in recording["environment"]["resource_registry"].items()}
+    (folder / "env.json").write_text(json.dumps(recording["environment"] | {"resource_registry": registry}, indent=1))
     template = ["-t", str(source.path), "-e", str(folder / "env.json"), "--policy", "audit"]
 
     def run(command: str, *options: str) -> str:

@@ -63,8 +63,6 @@ def record(source: Source, available: set[str], file: pathlib.Path) -> tuple[str
     """Builds the template, writes what was made to file, and deletes the stack."""
     if lacking := source.types - available - set(SILENCED) | source.types & DOWNLOADING:
         return "skipped", "needs " + " ".join(sorted(lacking))
-    if source.has_server_without_networks():
-        return "skipped", "this release of Heat fails on a server without networks"
     environment = {"parameters": guess.parameters(source),
                    "resource_registry": source.registry | dict.fromkeys(SILENCED, "OS::Heat::None")}
     needs = guess.needs(source)

@@ -30,7 +30,7 @@ LISTINGS = {
 # A file for each project, locked while it is lent. It lives among the lab's data, so that a reset forgets both.
 LEDGER = pathlib.Path("/var/lib/lab/parity")
 
-logging.getLogger("keystoneauth.discovery").setLevel(logging.ERROR)  # Swift has no version document.
+logging.getLogger("keystoneauth").setLevel(logging.ERROR)  # Swift has no version document.
 admin = openstack.connect("lab-admin")
 _idle: queue.SimpleQueue = queue.SimpleQueue()
 _flavors = threading.Lock()
