@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
@@ -20,6 +21,9 @@ const (
 	Stderr     = "deploy_stderr"
 	StatusCode = "deploy_status_code"
 )
+
+// DeleteAction is the action of the job that runs when a deployment is removed.
+const DeleteAction = "DELETE"
 
 // poll answers os-collect-config. It writes to the state only when it has something new to note.
 func (h *Hub) poll(r *http.Request, server *state.Inbox, _ []byte) (value.Value, error) {
@@ -37,7 +41,7 @@ func (h *Hub) poll(r *http.Request, server *state.Inbox, _ []byte) (value.Value,
 		return value.Null, err
 	}
 	var jobs []value.Value
-	for _, deployment := range deployments {
+	for _, deployment := range current(deployments) {
 		jobs = append(jobs, value.Value(deployment.Job.Config).Reveal())
 		if r.Method == http.MethodGet && !deployment.Job.Fetched {
 			err := h.change(r, deployment, func(now *state.Inbox) error {
@@ -51,6 +55,29 @@ func (h *Hub) poll(r *http.Request, server *state.Inbox, _ []byte) (value.Value,
 	}
 	slices.SortStableFunc(jobs, func(a, b value.Value) int { return cmp.Compare(a.Get("name").Text(), b.Get("name").Text()) })
 	return document(record.Properties, h.URL(server), jobs), nil
+}
+
+// current leaves out the deployments that did not succeed and have since been tried again.
+func current(deployments []*state.Inbox) []*state.Inbox {
+	retried := map[string]time.Time{} // by owner, the start of the latest try
+	for _, deployment := range deployments {
+		if job := deployment.Job; job.Action != DeleteAction && job.Started.After(retried[job.Owner]) {
+			retried[job.Owner] = job.Started
+		}
+	}
+	return slices.DeleteFunc(deployments, func(deployment *state.Inbox) bool {
+		job := deployment.Job
+		return !job.Succeeded() && job.Action != DeleteAction && job.Started.Before(retried[job.Owner])
+	})
+}
+
+// Overtaken reports whether a deployment did not succeed and has since been tried again.
+func (h *Hub) Overtaken(ctx context.Context, deployment *state.Inbox) (bool, error) {
+	if deployment.Job == nil {
+		return false, nil
+	}
+	all, err := h.store.InboxesWithJobs(ctx, deployment.Job.Server)
+	return err == nil && !slices.ContainsFunc(current(all), func(other *state.Inbox) bool { return other.Mark == deployment.Mark }), err
 }
 
 // JobURL returns where the answer to a job goes. A late answer to one job cannot pass for the next one's.

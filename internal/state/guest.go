@@ -57,6 +57,7 @@ type Signal struct {
 type Job struct {
 	ID      string       `json:"id"`
 	Server  string       `json:"server"`
+	Owner   string       `json:"owner"` // the same for a deployment and those that replace it
 	Action  string       `json:"action"`
 	Cause   string       `json:"cause"` // a digest of the properties that it was made from
 	Started time.Time    `json:"started"`
@@ -68,6 +69,9 @@ type Job struct {
 	Done    bool   `json:"done,omitempty"`
 	Failure string `json:"failure,omitempty"`
 }
+
+// Succeeded reports whether the job has ended well.
+func (j *Job) Succeeded() bool { return j.Done && j.Failure == "" }
 
 // Group is the size of an autoscaling group, and the rules that signals must keep.
 type Group struct {

@@ -10,6 +10,9 @@ import (
 	"mime/multipart"
 	"net/mail"
 	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -95,6 +98,30 @@ func TestFormats(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestRunnerRunsOnlyScripts(t *testing.T) {
+	for _, test := range []struct {
+		text, log string
+		status    int
+	}{
+		{"#!/bin/sh\necho hello", "hello\nUser data ended with status 0\n", 0},
+		{"#!/bin/sh\necho sorry >&2; exit 3", "sorry\nUser data ended with status 3\n", 3},
+		{"echo hello", "User data ended with status 0\n", 0},
+	} {
+		folder := t.TempDir()
+		parts := parse(t, render(t, userdata.CfnTools, value.String(test.text), value.Null))
+		if err := os.WriteFile(filepath.Join(folder, parts[3].Filename), []byte(parts[3].Content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		runner := exec.Command("sh", "-c", strings.NewReplacer("/var/lib/heat-cfntools", folder, "/var/log", folder).Replace(parts[4].Content))
+		out, _ := runner.CombinedOutput()
+		log, _ := os.ReadFile(filepath.Join(folder, "heat-provision.log"))
+		_, err := os.Stat(filepath.Join(folder, "provision-finished"))
+		if status := runner.ProcessState.ExitCode(); status != test.status || string(log) != test.log || (err == nil) != (status == 0) {
+			t.Errorf("%q ends with status %d, log %q, output %q, and %v", test.text, status, log, out, err)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -51,14 +52,16 @@ func (d deployment) Read(ctx context.Context, have providers.Instance, _ provide
 	if err != nil {
 		return providers.Object{}, err
 	}
-	if have.Deleting && !runsOn(have.Properties, actionDelete) {
-		return providers.Object{}, providers.ErrGone
+	if have.Deleting {
+		if needed, err := d.needsDeleteJob(ctx, have, inbox); !needed {
+			return providers.Object{}, cmp.Or(err, providers.ErrGone)
+		}
 	}
 	object, job := providers.Object{Attributes: value.Value(inbox.Outputs)}, inbox.Job
 	if job == nil || have.Deleting && job.Action != actionDelete {
 		return object, nil
 	}
-	if job.Done && job.Failure == "" && !have.Deleting {
+	if job.Succeeded() && !have.Deleting {
 		return object, nil
 	}
 
@@ -67,7 +70,7 @@ func (d deployment) Read(ctx context.Context, have providers.Instance, _ provide
 	switch {
 	case err != nil && !serverGone:
 		return object, err
-	case have.Deleting && (serverGone || job.Done && job.Failure == ""):
+	case have.Deleting && (serverGone || job.Succeeded()):
 		return object, providers.ErrGone
 	case job.Done:
 		object.Status, object.Note = providers.Failed, fmt.Sprintf("%s failed in the guest: %s", job.Action, job.Failure)
@@ -79,6 +82,18 @@ func (d deployment) Read(ctx context.Context, have providers.Instance, _ provide
 		object.Status, object.Note = providers.Busy, progress
 	}
 	return object, nil
+}
+
+// needsDeleteJob spares a deployment that never worked, whose DELETE job would fail the same way and
+// block the fix; and one that has been tried again, whose DELETE job would undo that try.
+func (d deployment) needsDeleteJob(ctx context.Context, have providers.Instance, inbox *state.Inbox) (bool, error) {
+	job := inbox.Job
+	stillborn := job != nil && job.Action == actionCreate && !job.Succeeded() && (job.Done || !job.Fetched || d.expired(job))
+	if stillborn || !runsOn(have.Properties, actionDelete) {
+		return false, nil
+	}
+	overtaken, err := d.hub.Overtaken(ctx, inbox)
+	return err == nil && !overtaken, err
 }
 
 func (d deployment) expired(job *state.Job) bool {
@@ -108,7 +123,8 @@ func (d deployment) run(ctx context.Context, instance providers.Instance, action
 			return nil
 		}
 		job := &state.Job{
-			ID: uuid.NewString(), Server: plain(p, "server"), Action: action, Cause: cause, Started: time.Now(),
+			ID: uuid.NewString(), Server: plain(p, "server"), Owner: instance.Stack.ID + "/" + instance.Name,
+			Action: action, Cause: cause, Started: time.Now(),
 			Confidential: p.HasSecret(), Done: plain(p, "signal_transport") == noSignal,
 		}
 		config, err := describeJob(instance, job, d.hub.JobURL(inbox, job.ID))

@@ -137,6 +137,44 @@ func TestOutputsOfAJobWithASecretAreSecret(t *testing.T) {
 	})
 }
 
+func TestARetryIsNeitherDoubledNorUndone(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		template := deploying("actions: [CREATE, DELETE]")
+		log := r.agent(echo)
+		serve := r.boot
+		r.boot = func(m *machine) { time.Sleep(200 * time.Second); serve(m) }
+		r.hub.JobTimeout = time.Minute
+		for range 3 {
+			r.fails(template, "never polled")
+		}
+		r.Apply(header + template)
+		if !slices.Equal(log(), []string{"CREATE"}) {
+			t.Errorf("the guest ran %s", log())
+		}
+	})
+}
+
+func TestFixingABrokenConfigIsEnough(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		with := func(word string) string {
+			return deploying("actions: [CREATE, UPDATE, DELETE], input_values: {word: " + word + "}")
+		}
+		log := r.agent(func(job, inputs value.Value) string {
+			if inputs.Get("word").Text() == "broken" {
+				return `{"deploy_status_code": 2}`
+			}
+			return echo(job, inputs)
+		})
+		for _, action := range []string{"CREATE", "UPDATE"} {
+			r.fails(with("broken"), action+" failed")
+			r.Apply(header + with("fixed"))
+		}
+		if want := []string{"CREATE", "CREATE", "UPDATE", "CREATE"}; !slices.Equal(log(), want) {
+			t.Errorf("the guest ran %s, want %s", log(), want)
+		}
+	})
+}
+
 func TestDeleteJob(t *testing.T) {
 	t.Run("is tried again after a failure", func(t *testing.T) {
 		run(t, func(_ *testing.T, r *rig) {

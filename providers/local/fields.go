@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/damperhq/damper/internal/guest"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
@@ -13,7 +14,7 @@ import (
 const (
 	actionCreate = "CREATE"
 	actionUpdate = "UPDATE"
-	actionDelete = "DELETE"
+	actionDelete = guest.DeleteAction
 )
 
 var allActions = []string{actionCreate, actionUpdate, actionDelete, "SUSPEND", "RESUME"}

@@ -123,7 +123,8 @@ outputs: {o: {value: {get_attr: [outer, config]}}}
 			fmt.Sprintf(part, "plain", "\n#cloud-config\nmode: 493\npassword: "+value.Mask+"\n") +
 			fmt.Sprintf(part, "cloud-boothook", "Content-Disposition: attachment; filename=cloud-boothook.sh\n\ninline") +
 			"\n--==damper-1==--\n"
-		if got := r.Outputs().Get("o").Text(); got != want {
+		// YAML quotes some passwords and not others.
+		if got := strings.ReplaceAll(r.Outputs().Get("o").Text(), `"`+value.Mask+`"`, value.Mask); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	})

@@ -75,10 +75,15 @@ func TestALateSignalEndsAWaitThatTimedOut(t *testing.T) {
 }
 
 func TestFailureStandsUntilTheHandleIsRenamed(t *testing.T) {
-	run(t, func(_ *testing.T, r *rig) {
+	run(t, func(t *testing.T, r *rig) {
 		r.boot = func(m *machine) { m.signal(`{"status": "FAILURE", "reason": "no disk"}`) }
 		r.takes(0, func() { r.fails(waiting, `"no disk"`) })
-		r.fails(waiting, `"no disk"`)
+		for range 5 {
+			r.fails(waiting, `"no disk"`)
+		}
+		if records, err := r.store.Records(t.Context(), r.Name); err != nil || len(records) > 4 {
+			t.Errorf("retries have piled up %d records (%v)", len(records), err)
+		}
 		r.boot = func(m *machine) { m.signal("") }
 		r.Apply(header + strings.NewReplacer("handle: {type", "fresh: {type", "[handle", "[fresh", "resource: handle", "resource: fresh").Replace(waiting))
 	})

@@ -140,15 +140,18 @@ func (s *site) attend(crash func() bool, args ...string) {
 	var err error
 	ended := make(chan struct{})
 	go func() { err = cmd.Wait(); close(ended) }()
-	defer func() { kill(); <-ended }()
+	defer func() {
+		kill()
+		<-ended
+		s.t.Logf("damper %s\n%s", args[0], &out)
+	}()
 
 	for {
 		select {
 		case <-ended:
 			if err != nil || crash != nil || secret.Match(out.Bytes()) {
-				s.t.Fatalf("damper %s should succeed, after its guests and with no secret shown: %v\n%s", args, err, &out)
+				s.t.Fatalf("damper %s should succeed, after its guests and with no secret shown: %v", args, err)
 			}
-			s.t.Logf("damper %s\n%s", args[0], &out)
 			return
 		case <-time.After(time.Second):
 		}

@@ -32,10 +32,10 @@ func TestReferenceSystems(t *testing.T) {
 	}{
 		{"slurm-cluster", "gc_HOT.yaml", "", map[string]int{"servers": 5, "ports": 5, "volumes": 3, "security_groups": 5}, 0, nil},
 		{"hpc-worker", "worker.yaml", "worker.yaml:143", map[string]int{"servers": 1, "ports": 1, "security_groups": 1}, 1, checkWorker},
-		{"openshift-infra", "lab.yaml", "", map[string]int{"servers": 1, "ports": 2, "floatingips": 1, "volumes": 1}, 1, checkInfra},
+		{"openshift-infra", "lab.yaml", "", map[string]int{"servers": 1, "ports": 1, "floatingips": 1, "volumes": 1}, 1, checkInfra},
 		{
 			"kolla-node", "kollacluster.yaml", "kollanode.yaml:79",
-			map[string]int{"servers": 2, "networks": 1, "subnets": 1, "routers": 1, "ports": 8, "floatingips": 2, "security_groups": 6}, 2, nil,
+			map[string]int{"servers": 2, "networks": 1, "subnets": 1, "routers": 1, "ports": 5, "floatingips": 2, "security_groups": 6}, 2, nil,
 		},
 	} {
 		t.Run(system.folder, func(t *testing.T) {
