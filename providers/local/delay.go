@@ -13,9 +13,9 @@ var delayKind = &providers.Kind{
 	Doc:        "Holds up what depends on it.",
 	OwnTimeout: true,
 	Fields: []providers.Field{
-		{Name: "min_wait", Type: providers.Number, Default: 0, Clean: atLeast(0), Cost: providers.Update, Doc: "Seconds to wait."},
-		{Name: "max_jitter", Type: providers.Number, Default: 0, Clean: atLeast(0), Cost: providers.Update, Doc: "The most that is added at random."},
-		{Name: "jitter_multiplier", Type: providers.Number, Default: 1.0, Clean: atLeast(0), Cost: providers.Update, Doc: "Seconds in a unit of jitter."},
+		{Name: "min_wait", Type: providers.Number, Default: 0, Clean: notNegative, Cost: providers.Update, Doc: "Seconds to wait."},
+		{Name: "max_jitter", Type: providers.Number, Default: 0, Clean: notNegative, Cost: providers.Update, Doc: "The most that is added at random."},
+		{Name: "jitter_multiplier", Type: providers.Number, Default: 1.0, Clean: notNegative, Cost: providers.Update, Doc: "Seconds in a unit of jitter."},
 		{
 			Name: "actions", Type: providers.List, Default: []string{actionCreate}, Unordered: true, Cost: providers.Update, Doc: "When to wait.",
 			Item: &providers.Field{Allowed: []string{actionCreate, actionDelete, "SUSPEND", "RESUME"}},

@@ -32,9 +32,7 @@ func between(least, most float64) func(value.Value) (value.Value, error) {
 	}
 }
 
-func atLeast(least float64) func(value.Value) (value.Value, error) {
-	return between(least, math.MaxFloat64)
-}
+var notNegative = between(0, math.MaxFloat64)
 
 // plain returns the real text of a property, for comparing and never for showing.
 func plain(properties value.Value, name string) string { return properties.Get(name).Reveal().Text() }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
@@ -124,12 +125,12 @@ func (randomString) Reserve(_ context.Context, want providers.Instance) (value.V
 			chosen = append(chosen, distinct[random.IntN(len(distinct))])
 		}
 	}
-	all := ""
+	var all strings.Builder
 	for _, set := range characterSets(want.Properties) {
 		choose(set.characters, set.least)
-		all += set.characters
+		all.WriteString(set.characters)
 	}
-	choose(all, want.Properties.Get("length").Int()-int64(len(chosen)))
+	choose(all.String(), want.Properties.Get("length").Int()-int64(len(chosen)))
 	random.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
 	return value.String(string(chosen)).Secret(), nil
 }

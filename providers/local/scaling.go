@@ -16,8 +16,8 @@ var scalingGroupKind = &providers.Kind{
 	Type: "OS::Heat::AutoScalingGroup",
 	Doc:  "A group of copies of its property resource, which scaling policies resize and rolling_updates paces.",
 	Fields: []providers.Field{
-		{Name: "min_size", Type: providers.Integer, Required: true, Clean: atLeast(0), Cost: providers.Update, Doc: "The fewest members."},
-		{Name: "max_size", Type: providers.Integer, Required: true, Clean: atLeast(0), Cost: providers.Update, Doc: "The most members."},
+		{Name: "min_size", Type: providers.Integer, Required: true, Clean: notNegative, Cost: providers.Update, Doc: "The fewest members."},
+		{Name: "max_size", Type: providers.Integer, Required: true, Clean: notNegative, Cost: providers.Update, Doc: "The most members."},
 		{Name: "desired_capacity", Type: providers.Integer, Cost: providers.Update, Doc: "The size at first, and whenever this property changes."},
 		{Name: "cooldown", Type: providers.Integer, Cost: providers.Update, Doc: "Seconds after a change of size in which signals are ignored."},
 	},
@@ -38,7 +38,7 @@ var scalingPolicyKind = &providers.Kind{
 			Allowed: []string{guest.ChangeInCapacity, guest.ExactCapacity, guest.PercentChangeInCapacity},
 		},
 		{Name: "scaling_adjustment", Type: providers.Number, Required: true, Clean: between(-1e9, 1e9), Cost: providers.Update, Doc: "A number of members, or a percentage."},
-		{Name: "min_adjustment_step", Type: providers.Integer, Clean: atLeast(0), Cost: providers.Update, Doc: "The least that a percentage changes."},
+		{Name: "min_adjustment_step", Type: providers.Integer, Clean: notNegative, Cost: providers.Update, Doc: "The least that a percentage changes."},
 		{Name: "cooldown", Type: providers.Number, Cost: providers.Update, Doc: "Takes the place of the group's cooldown."},
 	},
 	Attributes: []providers.Attribute{
