@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 )
@@ -171,8 +172,8 @@ func (n *nova) plug(r *request, server, nic object, groups []string) (object, er
 		}
 	}
 	if name := port.str("dns_name"); name != "" && name != server[hostnameKey] {
-		return nil, badRequest("Port %s not usable for instance %s. Value %s assigned to dns_name attribute does not match instance's hostname %s",
-			port.id(), server.id(), name, server[hostnameKey])
+		// Nova's API does not expect this refusal of its own host, and answers 500.
+		return nil, fmt.Errorf("PortNotUsableDNS: the dns_name %s of port %s is not the hostname %s", name, port.id(), server[hostnameKey])
 	}
 	n.slots++
 	return ports.update(r.elevated(r.project), port, object{
