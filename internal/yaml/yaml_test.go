@@ -1,23 +1,17 @@
 package yaml_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"github.com/damperhq/damper/internal/property"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/internal/yaml"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the flag exists; the command line may override it
-	os.Exit(m.Run())
-}
 
 func parse(t rapid.TB, text string) value.Value {
 	t.Helper()
@@ -125,7 +119,7 @@ func anyValue(depth int) *rapid.Generator[value.Value] {
 }
 
 func TestDumpLoadsBackWhetherOrNotItIsSecret(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		item := anyValue(3).Draw(t, "item")
 		v := value.List(item)
 		text := yaml.Dump(v).Text()

@@ -1,12 +1,9 @@
 package hot_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"testing"
 	"testing/fstest"
 
 	"pgregory.net/rapid"
@@ -17,11 +14,6 @@ import (
 	"github.com/damperhq/damper/internal/yaml"
 	"github.com/damperhq/damper/source/hot"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the flag exists; the command line may override it
-	os.Exit(m.Run())
-}
 
 // world makes every resource at once: its ID is "id:" and its address, and its attributes are its
 // properties. Resources of type Pending are never made, and those of type Strict have no attributes.
