@@ -135,7 +135,7 @@ func (g *group) memberAddress(name string) graph.Address {
 func (g *group) add(name string, member definition) {
 	member.in, member.name, member.address, member.file = g.inside, name, g.memberAddress(name), g.file
 	member.pos = member.typeName.OrAt(g.pos).Pos()
-	member.needs = append(g.batches.next(g, member.address), g.address.Start())
+	member.needs = slices.Concat(member.needs, g.batches.next(g, member.address), []graph.Address{g.address.Start()})
 	g.names, g.members[name] = append(g.names, name), g.instantiate(&member)
 }
 

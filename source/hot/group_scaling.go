@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 )
 
@@ -44,11 +45,47 @@ func expandScalingGroup(base *group) instance {
 	g.batchSize(policy, most, "min_in_service") // what would be refused once the group has grown is refused now
 	g.batches.update = g.batchSize(policy, count, "min_in_service")
 
-	for index := range g.size(count) {
-		g.add(strconv.Itoa(index), member)
+	count = g.size(count)
+	first := g.placeRoster(count)
+	member.needs = []graph.Address{g.roster()}
+	for index := range count {
+		g.add(strconv.Itoa(first+index), member)
 	}
 	g.close(g)
 	return g // even if it is shapeless: scaling policies need only its ID
+}
+
+func (g *scalingGroup) roster() graph.Address { return g.address.Start() + "members" }
+
+// placeRoster returns the number of the oldest member, and records the range. Members are numbered
+// in the order of their making, so that a group which shrinks can drop the oldest, as Heat does.
+func (g *scalingGroup) placeRoster(count int) (first int) {
+	_, recorded := g.world.Recall(g.roster())
+	first, end := int(recorded.Get("first").Int()), int(recorded.Get("end").Int())
+	if !g.shapeless {
+		// A member that is dropped but not yet deleted comes back first, so reverting a commit loses nothing.
+		for first > 0 && end-first < count && g.lingers(g.memberAddress(strconv.Itoa(first-1))) {
+			first--
+		}
+		first = max(first, end-count)
+		end = first + count
+	}
+	memory := value.Map().With("first", value.Int(first)).With("end", value.Int(end))
+	g.place(g.barrier(g.definition, g.roster(), []graph.Address{g.address.Start()}, memory))
+	return first
+}
+
+// lingers reports whether any of a member is left. A nested stack's opening barrier is the last to go.
+func (g *scalingGroup) lingers(member graph.Address) bool {
+	return g.exists(member) || g.exists(member.Start())
+}
+
+// oldest finds a member by its rank in age, which is what resource.N means here.
+func (g *scalingGroup) oldest(rank string) instance {
+	if index, err := strconv.Atoi(rank); err == nil && index >= 0 && index < len(g.names) {
+		return g.members[g.names[index]]
+	}
+	return nil
 }
 
 func (g *scalingGroup) reference() value.Value { return g.sizer.reference() }
@@ -69,7 +106,7 @@ func (g *scalingGroup) attribute(name string, path []value.Value) (value.Value, 
 		each, err := g.attributeByMember(path)
 		return valuesOf(each), err
 	case strings.HasPrefix(name, memberPrefix):
-		return memberAttribute(name, path, g.member)
+		return memberAttribute(name, path, g.oldest)
 	}
 	hint := diag.Suggest(name, []string{"current_size", "refs", "refs_map", "outputs", "outputs_list"})
 	return unknown, fmt.Errorf("%s has no attribute %q%s", g.kind, name, hint)

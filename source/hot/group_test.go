@@ -150,6 +150,28 @@ outputs:
 	wantValue(t, w.outputs, "{o: ['id:g/', 2, [x, x], {'0': x, '1': x}, 'id:g[1]']}")
 }
 
+func TestAutoScalingGroupDropsItsOldestMembers(t *testing.T) {
+	s := template(`
+parameters: {size: {type: number}}
+resources:
+  g: {type: OS::Heat::AutoScalingGroup, properties: {min_size: {get_param: size}, max_size: 9, resource: {type: T}}}
+outputs: {o: {value: {get_attr: [g, resource.0]}}}
+`)
+	resize := func(size int) *world {
+		s.after = s.given(map[string]any{"size": size}).expand(t)
+		return s.after
+	}
+	three := resize(3)
+	resize(1).wantResources("g/ g[2]")
+	wantValue(t, s.after.outputs, "{o: 'id:g[2]'}")
+	resize(1).wantResources("g/ g[2]")
+
+	s.after.nodes["g[1]"] = three.nodes["g[1]"] // its deletion still awaits approval
+	resize(3).wantResources("g/ g[1] g[2] g[3]")
+	resize(2).wantResources("g/ g[2] g[3]")
+	resize(3).wantResources("g/ g[2] g[3] g[4]")
+}
+
 func TestDeploymentGroup(t *testing.T) {
 	w := template(`
 resources:
