@@ -74,8 +74,12 @@ func (e *evaluation) need(pos diag.Pos, name value.Value) instance {
 	return target
 }
 
+// getResource of a missing resource costs an output only its value, since Heat does not validate the name.
 func getResource(e *evaluation, args value.Value) (value.Value, error) {
-	return e.refer(args).reference().At(e.pos), nil
+	before := len(e.invalid)
+	target := e.refer(args)
+	e.invalid, e.failed = e.invalid[:before], append(e.failed, e.invalid[before:]...)
+	return target.reference().At(e.pos), nil
 }
 
 func getAttr(e *evaluation, args value.Value) (value.Value, error) {

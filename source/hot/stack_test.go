@@ -12,6 +12,7 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/property"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/source/hot"
 )
@@ -43,7 +44,7 @@ outputs:
 }
 
 func TestAnyOrderOfResourcesGivesTheSameNodes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		lines := make([]string, rapid.IntRange(1, 8).Draw(t, "count"))
 		for i := range lines {
 			var references []string
@@ -245,4 +246,15 @@ func TestIsTemplate(t *testing.T) {
 			t.Errorf("IsTemplate(%q) is not %v", text, want)
 		}
 	}
+}
+
+func TestOnlyAnOutputMayGetAMissingResource(t *testing.T) {
+	w := template("resources: {a: {type: T, condition: false}}\noutputs: {one: {value: {get_resource: a}}, two: {value: {get_resource: b}}}").try(t)
+	w.wantFaults()
+	wantValue(t, w.outputs, "{one: null, two: null}")
+	if len(w.warnings) != 2 {
+		t.Errorf("warnings are %v, want one for each output", w.warnings)
+	}
+	template("outputs: {o: {value: {get_attr: [b, c]}}}").try(t).wantFaults(`unknown resource "b"`)
+	template("resources: {a: {type: T, properties: {p: {get_resource: b}}}}").try(t).wantFaults(`unknown resource "b"`)
 }
