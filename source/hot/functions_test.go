@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/damperhq/damper/internal/property"
 	"github.com/damperhq/damper/internal/value"
 )
 
@@ -74,8 +75,8 @@ func TestTextKeepsWhatIsKnownAndOpen(t *testing.T) {
 }
 
 func TestUnsupportedYAQLIsRefusedByName(t *testing.T) {
-	evaluating("{}", "{yaql: {expression: 'let(a => 1) -> $a'}}").try(t).wantFaults("yaql: function let is not supported")
-	evaluating("{}", "{yaql: {expression: '$.data?.a'}}").try(t).wantFaults("yaql: ?. is not supported")
+	evaluating("{}", "{yaql: {expression: 'regex(a, dotAll => true)'}}").try(t).wantFaults("yaql: function regex is not supported")
+	evaluating("{}", "{yaql: {expression: '$.data =~ a'}}").try(t).wantFaults("yaql: =~ is not supported")
 }
 
 // anyExpression nests functions with arguments of any shape, most of them wrong.
@@ -102,7 +103,7 @@ func anyExpression(depth int) *rapid.Generator[value.Value] {
 }
 
 func TestNoExpressionPanicsOrLeaks(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s := template(`
 parameters:
   hidden: {type: string, hidden: true, default: canary}

@@ -36,6 +36,8 @@ func TestBombsAreRefused(t *testing.T) {
 		"str_replace":     {evaluating("{}", nest(30, "a", "{str_replace: {template: AAAAAAAAAA, params: {A: %s}}}")), tooLarge},
 		"list_join":       {evaluating("{}", nest(30, "a", "{list_join: [%s, "+ten+"]}")), tooLarge},
 		"shared values":   {template("resources:\n  r0: {type: T}\n" + doubling.String()), tooLarge},
+		"yaql range":      {evaluating("{}", "{yaql: {expression: 'range(9000000000000)'}}"), "more than the limit of 64 MiB"},
+		"yaql replace":    {evaluating("{}", "{yaql: {expression: 'range(9).reduce($1.replace(a, $1), aa)'}}"), "more than the limit"},
 		"yaql":            {evaluating("{}", "{yaql: {expression: '[a]"+strings.Repeat(".select([$, $])", 60)+".flatten()'}}"), "more than the limit of 64 MiB"},
 		"count":           {template(removable).given(map[string]any{"count": "1e30"}), "limit of 50000 resources"},
 		"nested groups":   {template("resources: {g: " + nest(5, "{type: T}", "{type: OS::Heat::ResourceGroup, properties: {count: 100, resource_def: %s}}") + "}"), "limit of 50000 resources"},

@@ -19,7 +19,7 @@ var errTooMuchWork = fmt.Errorf("the expression computes more than the limit of 
 // Marks are the caller's concern: root must be known and revealed.
 func (x *Expression) Evaluate(root value.Value) (result value.Value, work int, err error) {
 	var m machine
-	result = m.evaluate(x, root)
+	result = m.evaluate(x, &scope{name: "$1", value: root})
 	return result, m.work, m.err
 }
 
@@ -34,22 +34,43 @@ type call struct {
 	*machine
 	*Expression
 	values []value.Value
-	this   value.Value
+	scope  *scope
 }
 
-func (m *machine) evaluate(x *Expression, this value.Value) value.Value {
+// scope is a chain of variables, the innermost first. $ is short for $1.
+type scope struct {
+	name  string
+	value value.Value
+	outer *scope
+}
+
+func (s *scope) with(name string, v value.Value) *scope {
+	return &scope{name: name, value: v, outer: s}
+}
+
+// variable returns null for a name that is not bound.
+func (m *machine) variable(name string, in *scope) value.Value {
+	for ; in != nil; in = in.outer {
+		if m.spend(1); in.name == name {
+			return in.value
+		}
+	}
+	return value.Null
+}
+
+func (m *machine) evaluate(x *Expression, in *scope) value.Value {
 	switch m.spend(nodeWeight); {
 	case m.err != nil:
 		return value.Null
-	case x.name == "$":
-		return this
+	case x.variable != "":
+		return m.variable(x.variable, in)
 	case x.function == nil:
 		return x.literal
 	}
-	c := call{machine: m, Expression: x, this: this}
+	c := call{machine: m, Expression: x, scope: in}
 	for i, arg := range x.args {
 		if i == 0 || !x.function.lazy {
-			c.values = append(c.values, m.evaluate(arg, this))
+			c.values = append(c.values, m.evaluate(arg, in))
 		}
 	}
 	if !x.function.selects {
@@ -114,7 +135,18 @@ func (c call) lambda(item value.Value) value.Value {
 	if len(c.args) < 2 {
 		return item
 	}
-	return c.evaluate(c.args[1], item)
+	return c.evaluate(c.args[1], c.scope.with("$1", item))
+}
+
+// force evaluates argument i of a lazy function.
+func (c call) force(i int) value.Value { return c.evaluate(c.args[i], c.scope) }
+
+// optional returns argument i, or the fallback if it is left out or null.
+func (c call) optional(i int, fallback value.Value) value.Value {
+	if i >= len(c.values) || c.values[i].IsNull() {
+		return fallback
+	}
+	return c.arg(i, fallback.Kind())
 }
 
 func truthy(v value.Value) bool {

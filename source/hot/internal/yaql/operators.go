@@ -26,6 +26,36 @@ func field(c call) value.Value {
 	})
 }
 
+// let has a name and a value for each variable, and then the expression that uses them.
+func let(c call) value.Value {
+	inner, last := c.scope, len(c.args)-1
+	for i := 0; i < last; i += 2 {
+		inner = inner.with("$"+key(c.force(i)), c.force(i+1))
+	}
+	return c.evaluate(c.args[last], inner)
+}
+
+// unlessNull is ?., whose second argument is the rest of the step, with its receiver in a variable.
+func unlessNull(c call) value.Value {
+	if c.values[0].IsNull() {
+		return value.Null
+	}
+	return c.evaluate(c.args[1], c.scope.with("?.", c.values[0]))
+}
+
+func firstMatch(c call) value.Value {
+	for i := 0; i < len(c.args); i += 2 {
+		condition := c.values[0]
+		if i > 0 {
+			condition = c.force(i)
+		}
+		if truthy(condition) {
+			return c.force(i + 1)
+		}
+	}
+	return value.Null
+}
+
 func index(c call) value.Value {
 	from, at := c.values[0], c.values[1]
 	if from.Kind() == value.KindMap {
@@ -55,7 +85,7 @@ func shortCircuit(settling bool) func(call) value.Value {
 		if truthy(c.values[0]) == settling {
 			return c.values[0]
 		}
-		return c.lambda(c.this)
+		return c.force(1)
 	}
 }
 

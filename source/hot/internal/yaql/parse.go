@@ -11,10 +11,11 @@ import (
 	"github.com/damperhq/damper/internal/value"
 )
 
-// Expression is a parsed expression: $, a literal, or a function applied to arguments.
+// Expression is a parsed expression: a variable, a literal, or a function applied to arguments.
 // Operators, indexing and brackets are functions too, and a method's receiver is its first argument.
 type Expression struct {
 	literal  value.Value
+	variable string
 	name     string
 	function *function
 	args     []*Expression
@@ -114,25 +115,63 @@ func (p *parser) postfix(x *Expression) *Expression {
 		switch {
 		case p.accept("["):
 			x = p.apply("[]", append([]*Expression{x}, p.list("]")...)...)
-		case !p.accept("."):
-			return x
-		case !word.MatchString(p.peek()):
-			p.unexpected(p.peek())
+		case p.accept("."):
+			x = p.member(x)
+		case p.accept("?."):
+			x = p.apply("?.", x, p.member(&Expression{variable: "?."}))
 		default:
-			if name := p.next(); p.accept("(") {
-				x = p.call(name, x)
-			} else {
-				x = p.apply(".", x, &Expression{literal: value.String(name)})
-			}
+			return x
 		}
 	}
 }
 
-func (p *parser) call(name string, receiver ...*Expression) *Expression {
-	if functions[name] == nil {
-		return p.apply(name) // named before any syntax in its arguments
+func (p *parser) member(of *Expression) *Expression {
+	name := p.next()
+	if !word.MatchString(name) {
+		p.unexpected(name)
 	}
-	return p.apply(name, append(receiver, p.list(")")...)...)
+	if p.accept("(") {
+		return p.call(name, of)
+	}
+	return p.apply(".", of, &Expression{literal: value.String(name)})
+}
+
+func (p *parser) call(name string, args ...*Expression) *Expression {
+	f := functions[name]
+	switch {
+	case f == nil:
+		return p.apply(name) // named before any syntax in its arguments
+	case name == "let":
+		args = append(args, p.pairs(")")...)
+		p.expect("->")
+		return p.apply(name, append(args, p.expression(0))...)
+	case name == "switch":
+		return p.apply(name, append(args, p.pairs(")")...)...)
+	case name == "dict" && len(p.tokens) > 1 && (p.tokens[0] == ")" || p.tokens[1] == "=>"):
+		return p.apply("{map}", p.pairs(")")...)
+	}
+	p.sequence(")", func() {
+		if len(p.tokens) > 1 && p.tokens[1] == "=>" {
+			args = p.keyword(name, args)
+		} else {
+			args = append(args, p.expression(0))
+		}
+	})
+	return p.apply(name, args...)
+}
+
+// keyword puts an argument that is given by name in its place, and null in the places that it skips.
+func (p *parser) keyword(function string, args []*Expression) []*Expression {
+	name := p.next()
+	place := 1 + slices.Index(functions[function].keywords, name)
+	if p.expect("=>"); place == 0 {
+		p.fail("argument %s of function %s is not supported", name, function)
+	}
+	for len(args) <= place {
+		args = append(args, &Expression{})
+	}
+	args[place] = p.expression(0)
+	return args
 }
 
 var constants = map[string]value.Value{"true": value.Bool(true), "false": value.Bool(false), "null": value.Null}
@@ -144,7 +183,9 @@ func (p *parser) primary() *Expression {
 	}
 	switch {
 	case token == "$":
-		return &Expression{name: token}
+		return &Expression{variable: "$1"}
+	case strings.HasPrefix(token, "$"):
+		return &Expression{variable: token}
 	case token == "(":
 		x := p.expression(0)
 		p.expect(")")
@@ -152,7 +193,7 @@ func (p *parser) primary() *Expression {
 	case token == "[":
 		return p.apply("[list]", p.list("]")...)
 	case token == "{":
-		return p.apply("{map}", p.list("}")...)
+		return p.apply("{map}", p.pairs("}")...)
 	case word.MatchString(token) && p.accept("("):
 		return p.call(token)
 	case word.MatchString(token):
@@ -165,17 +206,28 @@ func (p *parser) primary() *Expression {
 	return &Expression{literal: literal}
 }
 
-// list reads up to a closing bracket. In braces it reads pairs, and returns keys and values in turn.
-func (p *parser) list(closing string) (items []*Expression) {
-	for p.err == nil && !p.accept(closing) {
-		if len(items) > 0 {
+// sequence reads items between commas, up to a closing bracket.
+func (p *parser) sequence(closing string, item func()) {
+	for first := true; p.err == nil && !p.accept(closing); first = false {
+		if !first {
 			p.expect(",")
 		}
-		if items = append(items, p.expression(0)); closing == "}" {
-			p.expect("=>")
-			items = append(items, p.expression(0))
-		}
+		item()
 	}
+}
+
+func (p *parser) list(closing string) (items []*Expression) {
+	p.sequence(closing, func() { items = append(items, p.expression(0)) })
+	return items
+}
+
+// pairs returns keys and values in turn.
+func (p *parser) pairs(closing string) (items []*Expression) {
+	p.sequence(closing, func() {
+		items = append(items, p.expression(0))
+		p.expect("=>")
+		items = append(items, p.expression(0))
+	})
 	return items
 }
 
