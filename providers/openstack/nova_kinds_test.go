@@ -44,6 +44,14 @@ outputs:
 			plan:   []string{"create key (drift)"},
 		}},
 	}, {
+		name: "key pair of another user", admin: true,
+		template: `
+resources:
+  key: {type: OS::Nova::KeyPair, properties: {name: $unique, user: demo}}`,
+		check: func(c *conformance) {
+			shows("compute/os-keypairs/$key?user_id="+c.idOf(users, "demo"), `{keypair: {name: $unique}}`)(c)
+		},
+	}, {
 		name: "server group", kinds: []string{"OS::Nova::ServerGroup"},
 		template: `
 resources:
