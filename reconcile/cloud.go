@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
 
+	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/reconcile/plan"
 )
@@ -17,6 +17,7 @@ import (
 type connection struct {
 	catalog *providers.Catalog
 	cloud   string
+	pos     diag.Pos          // where the stack is declared
 	built   map[string]string // by provider, the scope in which the stack has objects
 
 	mu       sync.Mutex
@@ -55,7 +56,11 @@ func (c *connection) driver(ctx context.Context, kind *providers.Kind) (provider
 func (c *connection) err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return errors.Join(slices.Collect(maps.Values(c.failures))...)
+	var faults diag.List
+	for _, err := range c.failures {
+		faults.AddAt(c.pos, "", err)
+	}
+	return faults.Err()
 }
 
 func (c *connection) scopes() map[string]string {
@@ -119,6 +124,16 @@ func (a *answers) releases(kind *providers.Kind) bool {
 	driver, _ := a.driver(a.ctx, kind)
 	_, ok := driver.(providers.Releaser)
 	return ok
+}
+
+// faltered reports whether a question got no proper answer, so that asking again may give another plan.
+func (a *answers) faltered() bool {
+	for _, known := range a.ids {
+		if known.err != nil && !errors.Is(known.err, providers.ErrGone) {
+			return true
+		}
+	}
+	return false
 }
 
 // forgetMisses is for after a write, which may have made what was missing.

@@ -25,6 +25,7 @@ const (
 
 var (
 	errDenied  = errors.New("policy denied a value that was not known at the start")
+	errFaulty  = errors.New("a value that was not known at the start does not fit the template")
 	errYielded = errors.New("the pass only waits, and makes way for the next")
 )
 
@@ -39,6 +40,7 @@ type executor struct {
 	poll     time.Duration
 	// unverified means that there has been a write since all objects were last read.
 	unverified bool
+	faults     error // behind errFaulty
 }
 
 func (p *pass) converge(ctx context.Context, first *plan.Plan) *Result {
@@ -93,6 +95,10 @@ func (e *executor) loop(ctx, calls context.Context, current *plan.Plan) (*plan.P
 		}
 
 		next, err := e.plan()
+		if err != nil && ctx.Err() == nil && !e.repairing && !e.cloud.faltered() {
+			e.faults = err
+			return current, errFaulty
+		}
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return current, err
 		}
@@ -274,7 +280,10 @@ func (e *executor) finish(ctx context.Context, last *plan.Plan, err error) *Resu
 	result := e.result
 	result.Pending, result.Request = last.Visible(), e.unapproved(last)
 	if errors.Is(err, errDenied) {
-		return e.end(state.Denied, e.reject(ctx))
+		return e.reject(ctx, state.Denied, nil)
+	}
+	if errors.Is(err, errFaulty) {
+		return e.reject(ctx, state.InvalidTemplate, e.faults)
 	}
 
 	var faults diag.List

@@ -47,6 +47,19 @@ func TestConverging(t *testing.T) {
 		s.pass(state.InSync)
 		s.expectWrites("update b")
 	})
+	for moved, resource := range map[string]string{"{disk: dsk2}": "disk2 Disk", "{disk: disk2}": "disk Disk"} {
+		scenario(t, "a move to a resource that is not there is a fault: "+moved, func(s *site) {
+			s.built("disk Disk")
+			s.settings("moved: " + moved)
+			s.expectProblem(s.pass(state.InvalidTemplate, resource), "damper.yaml:2: moved: disk cannot move: the template has no resource")
+			s.expectWrites()
+		})
+	}
+	scenario(t, "what a pass makes under an old name stays there", func(s *site) {
+		s.settings("moved: {a: b}")
+		s.pass(state.InSync, "a Disk", "b Disk uses: @a")
+		s.expectWrites("create a", "create b")
+	})
 	scenario(t, "a name may belong to a resource of the stack, in any order", func(s *site) {
 		s.pass(state.InSync, "b Server uses: a", "a Net seconds: 5")
 		s.expectWrites("create a", "create b")
@@ -230,9 +243,10 @@ func TestFailures(t *testing.T) {
 	scenario(t, "a failed login is reported once, beside the faults of the template", func(s *site) {
 		s.fail("login", errLost)
 		result := s.pass(state.InvalidTemplate, "a Server image: base, lable: x", "b Sever image: base")
-		s.expect("problems", result.Problems(), "connection reset",
+		s.expect("problems", result.Problems(),
 			`app.yaml:3: a: Toy::Server has no property "lable"; did you mean "label"?`,
-			`app.yaml:4: b: unknown resource type "Toy::Sever"; did you mean "Toy::Server"?`)
+			`app.yaml:4: b: unknown resource type "Toy::Sever"; did you mean "Toy::Server"?`,
+			"damper.yaml:2: connection reset")
 	})
 	scenario(t, "no secret shows in an error or in drift", func(s *site) {
 		const parameters = "parameters: {key: {type: string, hidden: true, default: CANARY-1}}"

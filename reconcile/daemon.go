@@ -239,6 +239,8 @@ func (d *Daemon) logOutcome(w *worker, ended outcome) {
 		log.Warn("template", "problem", warning)
 	}
 	switch {
+	case result.Condition == state.Blocked && len(problems) == 1: // the other stack has said what is wrong, if anything is
+		log.Warn("stack is blocked", "problem", problems[0])
 	case len(problems) > 0:
 		for _, problem := range problems {
 			log.Error("stack is "+string(result.Condition), "problem", problem)

@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -36,6 +37,8 @@ type running struct {
 	guard    sync.Mutex
 	revision *source.Revision
 	changed  func()
+	// unwatchable fails the next Watch.
+	unwatchable bool
 }
 
 func withDaemon(t *testing.T, name string, play func(d *running)) {
@@ -70,6 +73,10 @@ func (d *running) Fetch(context.Context) (*source.Revision, error) {
 func (d *running) Watch(_ context.Context, changed func()) error {
 	d.guard.Lock()
 	defer d.guard.Unlock()
+	if d.unwatchable {
+		d.unwatchable = false
+		return errors.New("the folder is gone")
+	}
 	d.changed = changed
 	return nil
 }
@@ -133,16 +140,24 @@ func TestDaemonRefusals(t *testing.T) {
 			d.expect("last drift", d.status("app", condition).LastDrift.Changes, "update a: label (drift)")
 		})
 	}
-	withDaemon(t, "a denial that comes half-way is rolled back, once", func(d *running) {
-		d.files["policy/house.rego"] = []byte(noEvil)
-		d.push("a Net label: x")
-		d.writes()
-		d.push("a Net label: evil", "b Net shape: @a.label")
-		d.wait(3 * interval)
-		d.expectWrites("update a", "update a")
-		d.expectContents("a=x")
-		d.expect("problems", d.status("app", state.Denied).Problems, "app.yaml:4: b: denied by evil: no evil")
-	})
+	for condition, late := range map[state.Condition]string{state.Denied: "shape", state.InvalidTemplate: "seconds"} {
+		for _, seconds := range []string{"0", "90"} { // the second outlasts a pass
+			withDaemon(t, "a commit found "+string(condition)+" after "+seconds+" s of building is rolled back, once", func(d *running) {
+				d.files["policy/house.rego"] = []byte(noEvil)
+				d.push("a Net label: x")
+				d.writes()
+				d.push("a Net label: x", "b Net label: evil, seconds: "+seconds, "c Net "+late+": @b.label")
+				d.wait(5 * interval)
+				d.expectWrites("create b", "delete b")
+				d.tamper("a", setLabel("tampered"))
+				d.wait(interval)
+				d.expectContents("a=x")
+				if problems := d.status("app", condition).Problems; len(problems) != 1 || !strings.Contains(problems[0], ": c: ") {
+					d.t.Errorf("problems = %q", problems)
+				}
+			})
+		}
+	}
 	withDaemon(t, "drift is repaired with the source out of reach from the start", func(d *running) {
 		d.push("a Net label: x")
 		d.stop()
@@ -151,6 +166,11 @@ func TestDaemonRefusals(t *testing.T) {
 		d.start()
 		d.wait(time.Second)
 		d.expectContents("a=x")
+		followed, _ := reconcile.Followed(d.t.Context(), d.Store)
+		d.expect("problems of the source", followed.Problems, "the remote is unreachable")
+		d.push()
+		followed, _ = reconcile.Followed(d.t.Context(), d.Store)
+		d.expect("problems of the source", followed.Problems)
 	})
 	for outputs, problem := range map[string]string{
 		"outputs: {nets: {value: @net }}":      `damper.yaml:3: stack base has no output "net"; did you mean "nets"?`,
@@ -218,6 +238,26 @@ func TestDaemon(t *testing.T) {
 		d.wait(3 * interval)
 		d.status("base", state.Applying)
 		d.expectContents("app=x", "net", "other", "slow")
+	})
+	withDaemon(t, "drift in a stack that is only observed does not stop the repair of those that depend on it", func(d *running) {
+		d.files["damper.yaml"] = []byte("stacks: {base: {template: base.yaml}, app: {template: app.yaml, parameters: {net: {from_stack: [base, net]}}}}")
+		d.files["base.yaml"] = template("net Net label: x", "outputs: {net: {value: @net.label }}")
+		d.push("app Net label: {get_param: net}", "parameters: {net: {type: string}}")
+		d.files["damper.yaml"] = bytes.Replace(d.files["damper.yaml"], []byte("base.yaml"), []byte("base.yaml, mode: observe"), 1)
+		d.push()
+		d.tamper("net", nil)
+		d.tamper("app", setLabel("tampered"))
+		d.wait(2 * interval)
+		d.status("app", state.InSync)
+		d.expectContents("app=x")
+	})
+	withDaemon(t, "a watch that broke is set up again", func(d *running) {
+		d.stop()
+		d.changed, d.unwatchable = func() {}, true
+		d.start()
+		d.wait(interval + time.Second)
+		d.push("a Net")
+		d.expectContents("a")
 	})
 	withDaemon(t, "a long wait does not stop the repair of the rest of its stack", func(d *running) {
 		d.push("slow Server seconds: 3000", "a Net label: x")

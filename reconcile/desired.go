@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/policy"
 	"github.com/damperhq/damper/source"
@@ -30,6 +32,21 @@ type Desired struct {
 	// caution says why even harmless changes need approval.
 	caution string
 	removal bool
+}
+
+// history is what the state holds as a stack's source.
+type history struct {
+	declaration // the last good one
+	// Fallback is the one before, in case building this one shows that it is not good after all.
+	Fallback *declaration `json:"fallback,omitempty"`
+	// Rejected is a later one that was not, and is not to be tried again and again.
+	Rejected *rejection `json:"rejected,omitempty"`
+}
+
+type rejection struct {
+	Fingerprint string          `json:"fingerprint"`
+	Condition   state.Condition `json:"condition"`
+	Problems    []string        `json:"problems"`
 }
 
 // declaration is stored as a stack's last good source, so it holds all that compiling takes.
@@ -134,7 +151,7 @@ func (r *Reconciler) Removal(ctx context.Context, name string) (*Desired, error)
 		return nil, err
 	}
 	return &Desired{
-		declaration: declaration{Name: name, Origin: stack.Origin, Mode: source.Sync, Inputs: inputs{Cloud: stack.Cloud}},
+		declaration: declaration{Name: name, Origin: stack.Origin, Mode: source.Sync, Inputs: inputs{Cloud: cmp.Or(stack.Cloud, r.Cloud)}},
 		removal:     true,
 	}, nil
 }

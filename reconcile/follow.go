@@ -2,32 +2,40 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/source"
 )
+
+const sourceSetting = "source"
+
+// SourceStatus is how a daemon's latest look at its source went.
+type SourceStatus struct {
+	Origin   string   `json:"origin"`
+	Revision string   `json:"revision"`
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Followed returns nil if no daemon has run on the state.
+func Followed(ctx context.Context, store *state.Store) (status *SourceStatus, err error) {
+	err = store.Setting(ctx, sourceSetting, &status)
+	return status, err
+}
 
 // follow sends a checkout for each new revision of the source.
 func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 	changed := make(chan struct{}, 1)
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	watching.Go(func() {
-		err := d.Source.Watch(ctx, func() {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
-		})
-		if err != nil && ctx.Err() == nil {
-			d.Log.Warn("cannot watch the source, and will only poll it", "error", err)
-		}
-	})
+	watching.Go(func() { d.watch(ctx, changed) })
 
 	var latest *Checkout
-	var trouble string
+	var trouble, stored string
 	for {
 		revision, err := d.Source.Fetch(ctx)
 		if ctx.Err() != nil {
@@ -47,8 +55,37 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 			case <-ctx.Done():
 			}
 		}
+		status := SourceStatus{Origin: latest.Origin, Revision: latest.Revision, Problems: lines(diag.Split(errors.Join(err, latest.Err)).Err())}
+		if hash(status) != stored && d.Store.Remember(ctx, sourceSetting, status) == nil { // a state that fails does so in the passes too
+			stored = hash(status)
+		}
 		select {
 		case <-changed:
+		case <-time.After(d.Interval):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// watch tells of changes to the source. A watch breaks when its folder is replaced, so it is set up again.
+func (d *Daemon) watch(ctx context.Context, changed chan<- struct{}) {
+	var trouble string
+	for {
+		err := d.Source.Watch(ctx, func() {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		})
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if err.Error() != trouble {
+			d.Log.Warn("cannot watch the source, and will poll it meanwhile", "error", err)
+		}
+		trouble = err.Error()
+		select {
 		case <-time.After(d.Interval):
 		case <-ctx.Done():
 			return

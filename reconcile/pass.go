@@ -30,12 +30,13 @@ type pass struct {
 	announced bool
 
 	stack    *state.Stack
-	saved    string      // the hash of stack as it is stored
-	previous declaration // the last good source when the pass began
-	applied  bool        // desired had been built in full when the pass began
-	accepted bool        // desired had passed its checks when the pass began
+	saved    string // the hash of stack as it is stored
+	good     history
+	applied  bool // desired had been built in full when the pass began
+	accepted bool // desired had passed its checks when the pass began
 	cloud    *answers
 	records  map[providers.Mark]*state.Record
+	moves    map[providers.Mark]move // those not stored yet
 	observed map[providers.Mark]plan.Observation
 	result   *Result
 }
@@ -65,7 +66,7 @@ func (p *pass) run(ctx context.Context) *Result {
 	first, faults := p.plan()
 	p.result.Warnings = first.Warnings()
 	p.judge(ctx, first)
-	faults = errors.Join(p.desired.faults, faults, p.obstacles(ctx, first))
+	faults = errors.Join(p.desired.faults, faults, p.obstacles(ctx, first), p.strayMoves(first))
 	switch {
 	case faults != nil:
 		return p.end(state.InvalidTemplate, errors.Join(faults, p.cloud.err()))
@@ -92,7 +93,7 @@ func (p *pass) run(ctx context.Context) *Result {
 func (p *pass) load(ctx context.Context) error {
 	p.stack = &state.Stack{Identity: graph.Identity{Name: p.desired.Name, ID: uuid.NewString()}}
 	connection := &connection{
-		catalog: p.Catalog, cloud: p.desired.Inputs.Cloud,
+		catalog: p.Catalog, cloud: p.desired.Inputs.Cloud, pos: p.desired.Pos,
 		sessions: map[string]providers.Session{}, failures: map[string]error{},
 	}
 	p.cloud = &answers{ctx: ctx, connection: connection, ids: map[[2]string]answer[string]{}, objects: map[[2]string]answer[providers.Object]{}}
@@ -115,14 +116,14 @@ func (p *pass) load(ctx context.Context) error {
 		p.records[record.Mark] = record
 	}
 	if len(records) > 0 {
-		connection.built = stack.Scopes
+		connection.built, p.moves = stack.Scopes, p.findMoves()
 	}
-	return errors.Join(err, p.Store.Source(ctx, stack.Name, &p.previous), p.loadApproval(ctx))
+	return errors.Join(err, p.Store.Source(ctx, stack.Name, &p.good), p.loadApproval(ctx))
 }
 
 // refusal says why the source is not even worth planning.
 func (p *pass) refusal() (state.Condition, error) {
-	d, rejected := p.desired, p.stack.Rejected
+	d, rejected := p.desired, p.good.Rejected
 	switch {
 	case d.faults != nil && d.program == nil:
 		return state.InvalidTemplate, d.faults
@@ -133,7 +134,7 @@ func (p *pass) refusal() (state.Condition, error) {
 		for _, problem := range rejected.Problems {
 			problems.Add(errors.New(problem))
 		}
-		return state.Denied, problems.Err()
+		return rejected.Condition, problems.Err()
 	}
 	return "", nil
 }
@@ -142,9 +143,10 @@ func (p *pass) plan() (*plan.Plan, error) {
 	in := plan.Input{
 		Catalog: p.Catalog, Stack: p.stack.Identity, Program: p.desired.program,
 		Records: p.movedRecords(), Observed: p.observed,
-		Applied: p.applied, Accepted: p.accepted, AwaitsUpstream: p.desired.awaitsUpstream, MayBeMapped: p.desired.mayBeMapped,
-		IgnoresDrift: (&source.Stack{IgnoreDrift: p.desired.IgnoreDrift}).IgnoresDrift,
-		Approved:     func(c *plan.Change) bool { return p.desired.AllowDestructive || p.approves(c) },
+		Applied: p.applied, Accepted: p.accepted, MayBeMapped: p.desired.mayBeMapped,
+		AwaitsUpstream: p.desired.awaitsUpstream && p.lease == nil, // by the time it is applied, they have had their turn
+		IgnoresDrift:   (&source.Stack{IgnoreDrift: p.desired.IgnoreDrift}).IgnoresDrift,
+		Approved:       func(c *plan.Change) bool { return p.desired.AllowDestructive || p.approves(c) },
 	}
 	if !p.offline {
 		in.Cloud, in.Releases = p.cloud, p.cloud.releases
@@ -181,7 +183,9 @@ func (p *pass) show(first *plan.Plan) {
 
 // report ends a pass that changes nothing.
 func (p *pass) report(first *plan.Plan) *Result {
-	p.result.built = p.lease == nil || p.applied
+	if p.result.built = p.lease == nil || p.applied; p.lease != nil && !p.result.Outputs.IsKnown() {
+		p.result.Outputs = p.storedOutputs() // nothing will make the changes that they wait for
+	}
 	if err := first.Faults(); err != nil {
 		return p.end(state.Failed, err)
 	}

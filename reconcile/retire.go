@@ -27,7 +27,7 @@ func (r *Reconciler) retire(ctx context.Context, checkout *Checkout, stack *stat
 	var last declaration
 	err := r.Store.Source(ctx, stack.Name, &last)
 	d.declaration = declaration{
-		Name: stack.Name, Origin: stack.Origin, Revision: checkout.Revision, Inputs: inputs{Cloud: stack.Cloud},
+		Name: stack.Name, Origin: stack.Origin, Revision: checkout.Revision, Inputs: inputs{Cloud: cmp.Or(stack.Cloud, r.Cloud)},
 		Mode: source.Mode(stack.Mode), AllowDestructive: stack.AllowDestructive, PolicyDir: last.PolicyDir, Waivers: checkout.waivers(),
 	}
 	book := checkout.rulebook(ctx, d.PolicyDir)

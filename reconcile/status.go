@@ -31,12 +31,13 @@ func (p *pass) accept(ctx context.Context) error {
 		return p.saveStack(ctx)
 	}
 	if !p.repairing {
-		if d.fingerprint() != p.previous.fingerprint() {
-			if err := p.lease.SaveSource(ctx, &d.declaration); err != nil {
+		if previous := p.good.declaration; d.fingerprint() != previous.fingerprint() || p.good.Rejected != nil {
+			p.good = history{declaration: d.declaration, Fallback: &previous}
+			if err := p.lease.SaveSource(ctx, &p.good); err != nil {
 				return err
 			}
 		}
-		stack.Mode, stack.AllowDestructive, stack.Rejected = string(d.Mode), d.AllowDestructive, nil
+		stack.Mode, stack.AllowDestructive = string(d.Mode), d.AllowDestructive
 	}
 	if !p.applied {
 		stack.Applied = ""
@@ -50,15 +51,14 @@ func (p *pass) accept(ctx context.Context) error {
 	return p.storeMoves(ctx)
 }
 
-// reject undoes accept, for a source that policy turned out to deny.
-func (p *pass) reject(ctx context.Context) error {
-	if p.desired.fingerprint() == p.previous.fingerprint() || p.desired.removal {
-		return nil
+// reject undoes accept, for a source that turned out to be denied or faulty once some of it was built.
+func (p *pass) reject(ctx context.Context, condition state.Condition, faults error) *Result {
+	if p.end(condition, faults); p.applied || p.desired.removal || p.good.Fallback == nil {
+		return p.result
 	}
-	p.result.Condition = state.Denied
-	p.stack.Accepted = p.previous.digest()
-	p.stack.Rejected = &state.Rejection{Fingerprint: p.desired.fingerprint(), Problems: p.result.Problems()}
-	return errors.Join(p.lease.SaveSource(ctx, &p.previous), p.saveStack(ctx))
+	p.good = history{declaration: *p.good.Fallback, Rejected: &rejection{p.desired.fingerprint(), condition, p.result.Problems()}}
+	p.stack.Accepted = p.good.digest()
+	return p.end(condition, errors.Join(faults, p.lease.SaveSource(ctx, &p.good), p.saveStack(ctx)))
 }
 
 func (p *pass) markBuilt(ctx context.Context, outputs value.Value) error {

@@ -7,6 +7,7 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/damperhq/damper/internal/diag"
@@ -103,6 +104,18 @@ func (p *Plan) Faults() error {
 
 // Warnings returns the faults of the template that stop nothing.
 func (p *Plan) Warnings() error { return p.planner.warnings.Err() }
+
+// Declares fails unless the template has a resource or a group at an address, or may turn out to.
+func (p *Plan) Declares(address graph.Address) error {
+	var addresses []string
+	for _, r := range p.planner.placed {
+		if r.node.Address == address || r.node.Deferred && address.Within(r.node.Address) {
+			return nil
+		}
+		addresses = append(addresses, string(r.node.Address))
+	}
+	return fmt.Errorf("the template has no resource %q%s", address, diag.Suggest(string(address), addresses))
+}
 
 // IDs returns the ID of each resource that has one and keeps it.
 func (p *Plan) IDs() map[graph.Address]string {
