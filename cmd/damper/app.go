@@ -42,35 +42,12 @@ func (a *app) register(root *cobra.Command) {
 	flags.StringSliceVar(&a.stacks, "stack", nil, "the stack to work on; may be repeated")
 	flags.StringVar(&a.cloud, "os-cloud", "", "entry of clouds.yaml for stacks that name none (default $OS_CLOUD)")
 	flags.StringSliceVar(&a.allowedHosts, "allow-host", nil, "a host from which templates may fetch URLs; may be repeated")
-	flags.DurationVar(&a.timeout, "timeout", time.Hour, "longest wait for one object")
+	flags.Var(positive(&a.timeout, time.Hour), "timeout", "longest wait for one object")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show everything")
 	addChoice(root, &a.format, "format", "form of the output", "text", "json")
 	addChoice(root, &a.policy, "policy", "whether a denial stops a change, or is only reported", "enforce", "audit")
 	_ = root.MarkPersistentFlagDirname("state") // these fail only for a flag that does not exist
 	_ = root.RegisterFlagCompletionFunc("stack", a.completeStacks)
-}
-
-// choice is a flag with a few valid values, of which the first is the default.
-type choice struct {
-	target  *string
-	allowed []string
-}
-
-func addChoice(cmd *cobra.Command, target *string, name, usage string, allowed ...string) {
-	*target = allowed[0]
-	cmd.PersistentFlags().Var(choice{target, allowed}, name, usage)
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func (c choice) String() string { return *c.target }
-func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
-
-func (c choice) Set(text string) error {
-	if !slices.Contains(c.allowed, text) {
-		return fmt.Errorf("it is one of %s", strings.Join(c.allowed, ", "))
-	}
-	*c.target = text
-	return nil
 }
 
 func (a *app) json() bool { return a.format == "json" }

@@ -26,6 +26,7 @@ func (a *app) applyCommand() *cobra.Command {
 			if job.workspace, err = openDeclared(one, dirs, a.stacks); err != nil {
 				return err
 			}
+			job.FS = source.Record(job.FS) // what is applied is what was shown, whatever is saved meanwhile
 			store, err := a.openState(cmd.Context(), true)
 			if err != nil {
 				return err

@@ -73,5 +73,9 @@ It needs no Heat service. To see the whole loop with nothing to set up, run: dam
 		app.runCommand(), app.statusCommand(), app.approveCommand(),
 		app.demoCommand(), sandboxCommand(), app.versionCommand(),
 	)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = root.RunE // or an unknown shell would get the help, as its script
+	}
 	return root
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/damperhq/damper/internal/guest"
 	"github.com/damperhq/damper/internal/report"
+	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/policy"
 	"github.com/damperhq/damper/reconcile"
+	"github.com/damperhq/damper/source"
 	"github.com/spf13/cobra"
 )
 
@@ -32,6 +34,9 @@ func (a *app) planCommand() *cobra.Command {
 				return err
 			}
 			defer done()
+			if err := w.standInForSource(cmd.Context(), reconciler.Store); err != nil {
+				return err
+			}
 			results, err := planAll(cmd.Context(), reconciler, w)
 			if err == nil {
 				err = a.showPlans(cmd, w, results)
@@ -71,6 +76,28 @@ func (a *app) onlooker(ctx context.Context, guests guestFlags) (*reconcile.Recon
 		return nil, nil, errors.Join(err, store.Close())
 	}
 	return a.reconciler(store, guest.New(store, url)), store.Close, nil
+}
+
+// standInForSource lets the plan of a clone show the stacks that the daemon would prune if it were pushed.
+// A clone is known by a stack that the daemon has from the same damper.yaml.
+func (w *workspace) standInForSource(ctx context.Context, store *state.Store) error {
+	if store == nil || w.Origin != w.root { // a part of a repository says nothing about the rest
+		return nil
+	}
+	followed, err := reconcile.Followed(ctx, store)
+	if followed == nil {
+		return err
+	}
+	recorded, err := store.Stacks(ctx)
+	for _, stack := range recorded {
+		same := func(declared *source.Stack) bool {
+			return declared.Name == stack.Name && declared.Pos.File == stack.Manifest
+		}
+		if stack.Origin == followed.Origin && slices.ContainsFunc(w.Stacks, same) {
+			w.Origin = followed.Origin
+		}
+	}
+	return err
 }
 
 func planAll(ctx context.Context, reconciler *reconcile.Reconciler, w *workspace) ([]*reconcile.Result, error) {

@@ -39,7 +39,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.git.URL, "repo", "", "URL of a git repository, or a local repository or folder")
 	flags.StringVar(&f.git.Branch, "branch", "", "branch to follow (default: the repository's own)")
-	flags.DurationVar(&f.interval, "interval", time.Minute, "time between polls of git, and between looks for drift")
+	flags.Var(positive(&f.interval, time.Minute), "interval", "time between polls of git, and between looks for drift")
 	flags.StringVar(&f.config, "config", "", "YAML file whose keys are the names of these flags")
 	flags.StringVar(&f.tokenFile, "git-token-file", "", "file with a token for https (default $DAMPER_GIT_TOKEN)")
 	flags.StringVar(&f.git.Username, "git-username", "", "user name that goes with the token")
@@ -54,8 +54,6 @@ func (a *app) run(cmd *cobra.Command, f runFlags) error {
 	switch {
 	case f.git.URL == "":
 		return errors.New("say what to follow with --repo, or with repo in the --config file")
-	case f.interval <= 0:
-		return errors.New("--interval has to be above zero")
 	case len(a.stacks) > 0:
 		return errors.New("the daemon follows every stack of its repository, and takes no --stack")
 	}
@@ -86,7 +84,7 @@ func (a *app) run(cmd *cobra.Command, f runFlags) error {
 
 	log, reconciler := a.logger(cmd), a.reconciler(store, guests.hub)
 	reconciler.Deaf, reconciler.Events = guests.deaf, report.Log(log)
-	log.Info("started", "version", version(), "source", followed.Origin(), "state", store.Dir(), "interval", f.interval, "guests", guests.url)
+	log.Info("started", "version", version(), "source", followed.Origin(), "state", store.Dir(), "interval", f.interval.String(), "guests", guests.url)
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // outside systemd there is nobody to tell
 	(&reconcile.Daemon{Reconciler: reconciler, Source: followed, Interval: f.interval, Log: log, Wake: guests.hub.Changed()}).Run(ctx)
 	log.Info("stopped")

@@ -8,6 +8,7 @@ import (
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/reconcile"
 	"github.com/spf13/cobra"
 )
 
@@ -26,11 +27,16 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			followed, err := reconcile.Followed(cmd.Context(), store)
+			if err != nil {
+				return err
+			}
 			out := a.printer(cmd.OutOrStdout())
 			if a.json() {
-				return out.JSON(map[string]any{"daemon_running": store.DaemonRunning(), "stacks": statuses})
+				return out.JSON(map[string]any{"daemon_running": store.DaemonRunning(), "source": followed, "stacks": statuses})
 			}
 			out.Statuses(statuses, time.Now())
+			out.Source(followed)
 			if !store.DaemonRunning() {
 				a.printer(cmd.ErrOrStderr()).Say("No daemon runs on this state, so this is how the last passes ended.")
 			}

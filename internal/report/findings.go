@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -76,6 +77,11 @@ func IsFault(finding policy.Finding) bool {
 func (p *Printer) Locate(findings []policy.Finding) []policy.Finding {
 	located := slices.Clone(findings)
 	for i := range located {
+		// Messages name the files nearby in the same way.
+		if dir := path.Dir(located[i].File); dir != "." {
+			shown := strings.TrimSuffix(p.path(path.Join(dir, "x")), "x")
+			located[i].Message = strings.ReplaceAll(" "+located[i].Message, " "+dir+"/", " "+shown)[1:]
+		}
 		located[i].File = p.path(located[i].File)
 	}
 	return located

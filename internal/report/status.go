@@ -8,6 +8,7 @@ import (
 
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/reconcile"
 	"github.com/fatih/color"
 )
 
@@ -49,6 +50,15 @@ func (p *Printer) Statuses(statuses []*state.Status, now time.Time) {
 		if status.Request != nil {
 			p.Say("  To go ahead: damper approve --stack %s", status.Stack)
 		}
+	}
+}
+
+// Source writes what is wrong with the source that a daemon follows, if anything is.
+func (p *Printer) Source(status *reconcile.SourceStatus) {
+	if status != nil && len(status.Problems) > 0 {
+		p.line()
+		p.Heading("source " + status.Origin)
+		p.list(red, "problem", status.Problems)
 	}
 }
 
