@@ -129,7 +129,7 @@ func (l *loop) repairDrift(t *testing.T) {
 	drift("firewall", func() any { return rules() }, "security", "group", "rule", "delete", ssh)
 	drift("nodes[0]/port", func() any { return port()["security_groups"] }, "port", "set", "--security-group", "colleague", idOf(port()))
 	drift("nodes[0]/address", func() any { return len(addresses()) }, "floating", "ip", "delete", idOf(addresses()[0]))
-	drift("nodes[0]/attachment", func() any { return disks("node-0") }, "server", "remove", "volume", "node-0", "node-0")
+	drift("nodes[0]/attachment", func() any { return disks("node-0") }, "server", "remove", "volume", "node-0", l.ID("volume/volumes", "node-0"))
 	drift("nodes[0]/server", func() any { return server("node-0")["metadata"] }, "server", "set", "--property", "role=miner", "--property", "extra=1", "node-0")
 	drift("nodes[1]/server", func() any { return []any{server("node-1")["status"], disks("node-1")} }, "server", "delete", "node-1")
 }
