@@ -9,14 +9,13 @@ import difference
 import heat
 import project
 from corpus import Source
-from snapshot import Snapshot, asked_for
+from snapshot import Snapshot
 
 
 def differences(recording: dict, build: dict) -> list[str]:
-    literal = asked_for(recording)
     # An output that Heat fails to compute has no value to compare with.
     outputs = {name: value for name, value in build["outputs"].items() if name not in recording["failed_outputs"]}
-    want, got = Snapshot(recording, literal), Snapshot(build | {"outputs": outputs}, literal)
+    want, got = Snapshot(recording, recording), Snapshot(build | {"outputs": outputs}, recording)
     return difference.of_objects(want.objects, got.objects) + difference.differences(want.outputs, got.outputs, "outputs")
 
 

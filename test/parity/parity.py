@@ -2,6 +2,7 @@
 import argparse
 import collections
 import concurrent.futures
+import itertools
 import pathlib
 import re
 import signal
@@ -50,14 +51,18 @@ class Run:
             print(outcome, name, reason, flush=True)
 
         done = self.table(step)
+        pending = [name for name in names if name not in done or done[name] in self.options.again]
         with concurrent.futures.ThreadPoolExecutor(self.options.jobs) as pool:
-            list(pool.map(attempt, [name for name in names if name not in done or done[name] in self.options.again]))
+            list(pool.map(attempt, self.in_turn(pending)))
         counts = collections.Counter(self.table(step).values())
         print(f"{step}:", ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
         return counts
 
-    def lightest_first(self, names: list[str]) -> list[str]:
-        return sorted(names, key=lambda name: self.source(name).weight())
+    def in_turn(self, names: list[str]) -> list[str]:
+        """One template of each source in turn, lightest first, so that a run that is cut short has seen much variety."""
+        turns = collections.defaultdict(itertools.count)
+        lightest_first = sorted(names, key=lambda name: self.source(name).weight())
+        return sorted(lightest_first, key=lambda name: next(turns[name.split("/")[0]]))
 
     def verdicts(self) -> bool:
         client = heat.client(openstack.connect("lab-admin"))
@@ -65,12 +70,12 @@ class Run:
 
     def record(self) -> bool:
         available = {kind.resource_type for kind in heat.client(project.admin).resource_types.list()}
-        counts = self.each("record", self.lightest_first(self.names), lambda name: heat.record(self.source(name), available, self.recording(name)))
+        counts = self.each("record", self.names, lambda name: heat.record(self.source(name), available, self.recording(name)))
         return not counts["error"]
 
     def compare(self) -> bool:
         built = [name for name in self.names if self.recording(name).exists()]
-        counts = self.each("compare", self.lightest_first(built), lambda name: damper.compare(
+        counts = self.each("compare", built, lambda name: damper.compare(
             self.options.results.resolve() / "damper", self.corpus, self.source(name), self.recording(name), self.options.results / "builds"))
         share = 100 * counts["same"] / max(len(built), 1)
         print(f"Damper builds the same as Heat for {counts['same']} of {len(built)} templates ({share:.1f}%)")
