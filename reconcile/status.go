@@ -165,7 +165,11 @@ func (p *pass) updateStatus(ctx context.Context, change func(*state.Status)) err
 func summarize(changes []*plan.Change) []string {
 	var summary []string
 	for _, c := range changes {
-		summary = append(summary, c.String())
+		line := c.String()
+		if c.Destructive {
+			line += " (destructive)"
+		}
+		summary = append(summary, line)
 	}
 	return summary
 }

@@ -29,11 +29,13 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			reconciler, done, err := a.onlooker(cmd.Context(), guests)
+			reconciler, err := a.onlooker(cmd.Context(), guests)
 			if err != nil {
 				return err
 			}
-			defer done()
+			if reconciler.Store != nil {
+				defer reconciler.Store.Close()
+			}
 			if err := w.standInForSource(cmd.Context(), reconciler.Store); err != nil {
 				return err
 			}
@@ -63,19 +65,19 @@ func openDeclared(one templateFlags, dirs, stacks []string) (*workspace, error) 
 }
 
 // onlooker returns a reconciler that can plan, and makes no state where there is none.
-func (a *app) onlooker(ctx context.Context, guests guestFlags) (*reconcile.Reconciler, func() error, error) {
+func (a *app) onlooker(ctx context.Context, guests guestFlags) (*reconcile.Reconciler, error) {
 	store, err := a.openState(ctx, false)
 	if errors.Is(err, errNoState) {
-		return a.reconciler(nil, nil), func() error { return nil }, nil
+		return a.reconciler(nil, nil), nil
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	url, err := guests.foreseenURL(ctx, store)
 	if err != nil {
-		return nil, nil, errors.Join(err, store.Close())
+		return nil, errors.Join(err, store.Close())
 	}
-	return a.reconciler(store, guest.New(store, url)), store.Close, nil
+	return a.reconciler(store, guest.New(store, url)), nil
 }
 
 // standInForSource lets the plan of a clone show the stacks that the daemon would prune if it were pushed.

@@ -42,10 +42,10 @@ func (p *Printer) Statuses(statuses []*state.Status, now time.Time) {
 		}
 		p.line()
 		p.Heading(status.Stack)
-		p.list(red, "problem", status.Problems)
-		p.list(yellow, "pending", status.Pending)
+		p.list(red, "problem", status.Problems, false)
+		p.list(yellow, "pending", status.Pending, status.Request != nil) // nobody should approve what they were not shown
 		if status.LastDrift != nil {
-			p.list(faint, "last drift", status.LastDrift.Changes)
+			p.list(faint, "last drift", status.LastDrift.Changes, false)
 		}
 		if status.Request != nil {
 			p.Say("  To go ahead: damper approve --stack %s", status.Stack)
@@ -58,13 +58,13 @@ func (p *Printer) Source(status *reconcile.SourceStatus) {
 	if status != nil && len(status.Problems) > 0 {
 		p.line()
 		p.Heading("source " + status.Origin)
-		p.list(red, "problem", status.Problems)
+		p.list(red, "problem", status.Problems, false)
 	}
 }
 
-func (p *Printer) list(style color.Attribute, title string, items []string) {
+func (p *Printer) list(style color.Attribute, title string, items []string, whole bool) {
 	for i, item := range items {
-		if i == mostListed && !p.Verbose {
+		if i == mostListed && !whole && !p.Verbose {
 			p.Say("  and %d more; see --verbose", len(items)-i)
 			return
 		}
