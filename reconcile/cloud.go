@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -124,16 +123,6 @@ func (a *answers) releases(kind *providers.Kind) bool {
 	driver, _ := a.driver(a.ctx, kind)
 	_, ok := driver.(providers.Releaser)
 	return ok
-}
-
-// faltered reports whether a question got no proper answer, so that asking again may give another plan.
-func (a *answers) faltered() bool {
-	for _, known := range a.ids {
-		if known.err != nil && !errors.Is(known.err, providers.ErrGone) {
-			return true
-		}
-	}
-	return false
 }
 
 // forgetMisses is for after a write, which may have made what was missing.

@@ -95,16 +95,24 @@ func (e *executor) loop(ctx, calls context.Context, current *plan.Plan) (*plan.P
 		}
 
 		next, err := e.plan()
-		if err != nil && ctx.Err() == nil && !e.repairing && !e.cloud.faltered() {
-			e.faults = err
-			return current, errFaulty
+		if ctx.Err() != nil {
+			return current, ctx.Err()
 		}
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return current, err
+		if err != nil {
+			return current, e.blame(err)
 		}
 		current = next
 		e.track(current)
 	}
+}
+
+// blame tells a fault of the source from a parameter that failed its check against the cloud, which may pass next time.
+func (e *executor) blame(err error) error {
+	e.accepted = true // which leaves those checks out
+	if _, e.faults = e.plan(); e.faults != nil && !e.repairing {
+		return errFaulty
+	}
+	return err
 }
 
 func (e *executor) shouldYield(current *plan.Plan) bool {

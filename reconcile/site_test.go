@@ -51,17 +51,18 @@ func (s *site) settings(more string) {
 // template turns lines such as "a Net label: x, uses: @b" into a template. "@b" is get_resource,
 // "@b.label" is get_attr, and what follows " | " goes beside the properties. Its first resource is on line 3.
 func template(lines ...string) []byte {
-	text := "heat_template_version: wallaby\nresources:\n"
+	var text strings.Builder
+	text.WriteString("heat_template_version: wallaby\nresources:\n")
 	for _, line := range lines {
 		if strings.HasPrefix(line, "outputs:") || strings.HasPrefix(line, "parameters:") {
-			text += references(line) + "\n"
+			fmt.Fprintln(&text, references(line))
 			continue
 		}
 		line, beside, _ := strings.Cut(line, " | ")
 		words := strings.SplitN(line+" ", " ", 3)
-		text += fmt.Sprintf("  %s: {type: Toy::%s, properties: {name: %[1]s, %[3]s}, %s}\n", words[0], words[1], references(words[2]), beside)
+		fmt.Fprintf(&text, "  %s: {type: Toy::%s, properties: {name: %[1]s, %[3]s}, %s}\n", words[0], words[1], references(words[2]), beside)
 	}
-	return []byte(strings.ReplaceAll(text, " on:", " 'on':"))
+	return []byte(strings.ReplaceAll(text.String(), " on:", " 'on':"))
 }
 
 func references(text string) string {
