@@ -85,7 +85,7 @@ func checkInfra(t *testing.T, g *guest) {
 func TestGuestsCallBackOverTLSAcrossACrash(t *testing.T) {
 	cert, key := certificate(t)
 	s := newSite(t, "testdata")
-	s.work, s.guestEnv = execute, []string{"CURL_CA_BUNDLE=" + inLab(cert)}
+	s.work, s.guestEnv = execute, []string{"CURL_CA_BUNDLE=" + inLab(cert), "REQUESTS_CA_BUNDLE=" + inLab(cert)}
 	s.listen = append(s.listen, "--tls-cert", cert, "--tls-key", key)
 	s.declare("template: callbacks.yaml", "")
 
