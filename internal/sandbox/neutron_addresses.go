@@ -127,7 +127,9 @@ func (a *allocation) take(ip object, asked []object, old object) error {
 		return nil
 	}
 	address := ip.addr("ip_address")
-	if !hostsOf(subnet.prefix("cidr")).holds(address) {
+	// The first address of an IPv6 range is the default gateway, and only a router may have it.
+	anycast := address.Is6() && address == subnet.prefix("cidr").Addr() && a.port["device_owner"] == interfaceOwner
+	if !anycast && !hostsOf(subnet.prefix("cidr")).holds(address) {
 		return refuse(http.StatusBadRequest, "InvalidIpForSubnet", "IP address %s is not a valid IP for the specified subnet.", address)
 	}
 	if isAutoAddressed(subnet) && a.port["device_owner"] != interfaceOwner && address != eui64(subnet.prefix("cidr"), a.port.str("mac_address")) {
