@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"math"
 	"slices"
 	"strings"
@@ -169,8 +170,21 @@ func valuesConstraint(p *parameter, definition value.Value) (constraint, error) 
 // patternTimeout stops a pattern that backtracks without end.
 const patternTimeout = time.Second
 
-// pythonPattern respells what Python writes differently from regexp2.
-var pythonPattern = strings.NewReplacer(`\\`, `\\`, `\Z`, `\z`, `\_`, `_`, `(?P<`, `(?<`, `{,`, `{0,`)
+var (
+	escapeOrClass = regexp.MustCompile(`(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<|\{,`)
+	outsideClass  = strings.NewReplacer(`\Z`, `\z`, `\_`, `_`, `(?P<`, `(?<`, `{,`, `{0,`)
+	insideClass   = strings.NewReplacer(`\\`, `\\`, `\_`, `_`, `\[`, `\[`, `[`, `\[`)
+)
+
+// fromPython respells what Python writes differently from regexp2, where [a-[b]] subtracts one class from another.
+func fromPython(pattern string) string {
+	return escapeOrClass.ReplaceAllStringFunc(pattern, func(part string) string {
+		if class, ok := strings.CutPrefix(part, "["); ok {
+			return "[" + insideClass.Replace(class)
+		}
+		return outsideClass.Replace(part)
+	})
+}
 
 // patternConstraint needs a backtracking engine: templates look ahead to state password rules, and as in
 // Heat the first match must be the one that spans the value.
@@ -178,7 +192,7 @@ func patternConstraint(_ *parameter, definition value.Value) (constraint, error)
 	if err := expect(definition, "allowed_pattern", value.KindString); err != nil {
 		return constraint{}, err
 	}
-	pattern, err := regexp2.Compile(`\A(?:` + pythonPattern.Replace(definition.Text()) + `)`)
+	pattern, err := regexp2.Compile(`\A(?:` + fromPython(definition.Text()) + `)`)
 	if err != nil {
 		return constraint{}, fmt.Errorf("allowed_pattern %s is not a valid regular expression", show(definition))
 	}

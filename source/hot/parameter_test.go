@@ -15,6 +15,7 @@ func TestConstraints(t *testing.T) {
 		{"string", "length: {max: 2}", "éé", "abc", `the length of "abc" is more than 2`},
 		{"string", "allowed_values: [1, yes]", "True", "yes", `"yes" is not one of`},
 		{"string", `allowed_pattern: '(?=.*\d)[a-z\d\_]+\Z', description: Needs a digit.`, "a_1", "ab", "(Needs a digit.)"},
+		{"string", `allowed_pattern: '[a-z-[{,]{,3}-[0-9]'`, "a[,-1", "a0-1", "does not match"},
 		{"string", "allowed_pattern: 'a|ab'", "a", "ab", "does not match"},
 		{"string", "allowed_pattern: '(?i)a+'", "aA", "a\n", "does not match"},
 		{"comma_delimited_list", "allowed_values: [a, b]", "b,a", "a,c", `"c" is not one of`},
