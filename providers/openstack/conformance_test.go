@@ -116,15 +116,27 @@ func (c *conformance) source(template string) string {
 // converge applies a template, and makes sure that doing it again does nothing.
 func (c *conformance) converge(template string) []string {
 	c.Helper()
-	plan := c.stack.Apply(c.source(template))
+	plan := c.pass(template)
 	writes := c.wire.writes.Load()
-	if again := c.stack.Apply(c.source(template)); len(again) > 0 || c.wire.writes.Load() != writes {
+	if again := c.pass(template); len(again) > 0 || c.wire.writes.Load() != writes {
 		c.Fatalf("a second pass planned %q and made %d writes", again, c.wire.writes.Load()-writes)
 	}
 	for _, line := range plan {
 		if words := strings.Fields(line); words[0] == "create" || words[0] == "replace" {
 			c.ids[c.stack.ID(strings.TrimSuffix(words[1], ":"))] = true
 		}
+	}
+	return plan
+}
+
+func (c *conformance) pass(template string) (plan []string) {
+	c.Helper()
+	result := c.stack.Converge(c.Context(), c.source(template))
+	if result.Err != nil {
+		c.Fatal(result.Err)
+	}
+	for _, change := range result.Plan.Visible() {
+		plan = append(plan, change.String())
 	}
 	return plan
 }
@@ -153,7 +165,8 @@ func (c *conformance) destroyWithoutTrace(before map[string]string) {
 func (c *conformance) inventory() map[string]string {
 	c.Helper()
 	objects := map[string]string{}
-	for _, in := range slices.Concat(networkCollections(), computeCollections(), []collection{floatingIPs, securityGroupRules, trunks, rbacPolicies}) {
+	made := []collection{networks, subnets, subnetPools, ports, trunks, routers, floatingIPs, securityGroups, qosPolicies, rbacPolicies}
+	for _, in := range slices.Concat(made, computeCollections()) {
 		if !c.inspects(in) {
 			continue
 		}
