@@ -41,6 +41,23 @@ outputs: {refs: {value: {get_attr: [g, refs]}}}`, count, removed)
 	wantChanges(t, s.Apply(group(3, "")), "create g[3]/r")
 }
 
+func TestARollingUpdatePausesOnlyAfterAChange(t *testing.T) {
+	s := newStack(t)
+	const text = `
+heat_template_version: rocky
+resources:
+  g:
+    type: OS::Heat::ResourceGroup
+    update_policy: {rolling_update: {pause_time: %v}}
+    properties: {count: 2, resource_def: {type: OS::Heat::TestResource, properties: {value: %s}}}`
+	s.Apply(fmt.Sprintf(text, 3600, "a"))
+	wantChanges(t, s.Apply(fmt.Sprintf(text, 0.1, "a")), "update g/pause-1: seconds")
+	want := []string{"update g[0]: value", "update g/pause-1: after", "update g[1]: value"}
+	if got := s.Apply(fmt.Sprintf(text, 0.1, "b")); !slices.Equal(got, want) {
+		t.Errorf("changes are %q, want %q", got, want)
+	}
+}
+
 func TestAnImmutableParameterIsRecordedWithNoOtherChange(t *testing.T) {
 	s := newStack(t)
 	const text = "heat_template_version: rocky\nparameters: {p: {type: string, hidden: true, default: %s, immutable: %v}}"

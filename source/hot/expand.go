@@ -19,6 +19,7 @@ type expansion struct {
 	hinter
 	world  graph.World
 	top    graph.Identity
+	nodes  []*graph.Node // as they were placed
 	taken  map[graph.Address]bool
 	faults diag.List
 	work   int
@@ -68,7 +69,7 @@ func (x *expansion) place(node *graph.Node) instance {
 	if !x.admit(node.Pos, node.Properties) || !x.admit(node.Pos, node.Metadata) {
 		return undecided{}
 	}
-	x.taken[node.Address] = true
+	x.nodes, x.taken[node.Address] = append(x.nodes, node), true
 	node.Needs = slices.Compact(slices.Sorted(slices.Values(node.Needs)))
 	return object{outcome: x.world.Place(node), dynamic: node.Type == softwareDeploymentType || node.Type == structuredDeploymentType}
 }

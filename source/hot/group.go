@@ -135,8 +135,12 @@ func (g *group) memberAddress(name string) graph.Address {
 func (g *group) add(name string, member definition) {
 	member.in, member.name, member.address, member.file = g.inside, name, g.memberAddress(name), g.file
 	member.pos = member.typeName.OrAt(g.pos).Pos()
-	member.needs = slices.Concat(member.needs, g.batches.next(g, member.address), []graph.Address{g.address.Start()})
+	member.needs = slices.Concat(member.needs, g.awaited(name), []graph.Address{g.address.Start()})
+	before := len(g.nodes)
 	g.names, g.members[name] = append(g.names, name), g.instantiate(&member)
+	if g.batches.update.pause > 0 {
+		g.batches.fingerprints = append(g.batches.fingerprints, fingerprint(g.nodes[before:]))
+	}
 }
 
 // close places the closing barrier, and returns the group as functions see it.

@@ -18,7 +18,7 @@ func expandChain(g *group) instance {
 		g.check(diag.Errorf(given.Pos(), "concurrent must be a boolean, not %s", show(given)))
 	}
 	if !concurrent.Bool() {
-		g.batches = batches{create: 1, update: 1}
+		g.batches = batches{create: pace{size: 1}, update: pace{size: 1}}
 	}
 	g.shapeless = g.shapeless || types.IsUnknown()
 

@@ -20,7 +20,10 @@ type scalingGroup struct {
 func expandScalingGroup(base *group) instance {
 	g := &scalingGroup{group: base}
 	template := g.required(g.properties, "resource", value.KindMap)
-	g.check(expectKeys(template, "resource", "type", "properties", "metadata", "deletion_policy", "update_policy", "description", "depends_on"))
+	ignored := expectKeys(template, "resource", "type", "properties", "metadata", "deletion_policy", "update_policy", "description", "depends_on")
+	for _, fault := range diag.Split(ignored) {
+		g.world.Warn(diag.Errorf(fault.Pos, "%s (ignored, as in Heat)", fault.Message))
+	}
 	member := definition{
 		typeName:     g.required(template, "type", value.KindString),
 		properties:   g.property(template, "properties", value.KindMap),
@@ -40,10 +43,7 @@ func expandScalingGroup(base *group) instance {
 	g.check(err)
 	count, known := toInt(size)
 	g.shapeless = g.shapeless || !known
-	policy := g.properties.Get("rolling_updates")
-	most, _ := toInt(g.properties.Get("max_size"))
-	g.batchSize(policy, most, "min_in_service") // what would be refused once the group has grown is refused now
-	g.batches.update = g.batchSize(policy, count, "min_in_service")
+	g.batches.update = g.readPace(g.properties.Get("rolling_updates"), count, "min_in_service")
 
 	count = g.size(count)
 	first := g.placeRoster(count)

@@ -122,7 +122,30 @@ func TestUpdatePoliciesBecomeEdges(t *testing.T) {
 	s.after.wantNeeds("g[1]", "g/")
 	s.after.wantNeeds("g[2]", "g/", "g[0]")
 	s.expand(t).wantNeeds("g[2]", "g/", "g[1]")
-	template(removable + "    update_policy: {rolling_update: {pause_time: 30}}").try(t).wantFaults("pause_time is not supported")
+	template(removable + "    update_policy: {rolling_update: {pause_time: soon}}").try(t).wantFaults("pause_time must be a number")
+}
+
+func TestPausesLieBetweenBatches(t *testing.T) {
+	s := template(`
+parameters: {v: {type: string, hidden: true, default: a}}
+resources:
+  g:
+    type: OS::Heat::ResourceGroup
+    update_policy: {batch_create: {max_batch_size: 2, pause_time: 5}, rolling_update: {pause_time: 30}}
+    properties: {count: 3, resource_def: {type: T, properties: {p: {get_param: v}}}}
+`)
+	s.after = s.expand(t)
+	s.after.wantNeeds("g[1]", "g/")
+	s.after.wantNeeds("g[2]", "g/", "g/delay-2")
+	s.after.wantNeeds("g/delay-2", "g[0]")
+	wantValue(t, s.after.nodes["g/delay-2"].Properties, "{min_wait: 5.0}")
+
+	w := s.expand(t)
+	w.wantNeeds("g[2]", "g/", "g/pause-2")
+	w.wantNeeds("g/pause-2", "g[1]")
+	if after := w.nodes["g/pause-2"].Properties.Get("after"); !after.HasSecret() {
+		t.Errorf("%s gives a secret away", after)
+	}
 }
 
 func TestResourceChain(t *testing.T) {
@@ -148,6 +171,13 @@ outputs:
 	w.wantResources("g/ g[0] g[1]")
 	wantValue(t, w.nodes["g/"].Properties, "{min_size: 2, max_size: 3}")
 	wantValue(t, w.outputs, "{o: ['id:g/', 2, [x, x], {'0': x, '1': x}, 'id:g[1]']}")
+}
+
+func TestAutoScalingGroupIgnoresStrayKeysOfItsResource(t *testing.T) {
+	w := template("resources: {g: {type: OS::Heat::AutoScalingGroup, properties: {min_size: 1, resource: {type: T, propertes: {}}}}}").try(t)
+	if w.wantFaults(); len(w.warnings) != 1 {
+		t.Errorf("warnings are %v, want one", w.warnings)
+	}
 }
 
 func TestAutoScalingGroupDropsItsOldestMembers(t *testing.T) {
