@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"flag"
 	"io"
 	"mime"
 	"mime/multipart"
@@ -16,16 +15,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/damperhq/damper/internal/property"
 	"github.com/damperhq/damper/internal/userdata"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line may override it
-	m.Run()
-}
 
 type part struct{ Type, Filename, Content string }
 
@@ -135,7 +130,7 @@ func TestRawIsByteExact(t *testing.T) {
 func TestAnyTextSurvivesNesting(t *testing.T) {
 	piece := rapid.SampledFrom([]string{"\n", "--", "==damper-1==", "==damper-2==", "--==damper-1==--", "é", "a: b", " ", "From "})
 	text := rapid.Map(rapid.SliceOf(piece), func(pieces []string) string { return strings.Join(pieces, "") })
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var parts []userdata.Part
 		var want []part
 		for _, content := range rapid.SliceOfN(text, 1, 4).Draw(t, "contents") {

@@ -100,7 +100,7 @@ var componentKind = &providers.Kind{
 		}},
 		inputsField, outputsField, optionsField, nameField,
 	},
-	Attributes: []providers.Attribute{{Name: "configs", Doc: "The configs."}, heatsRow},
+	Attributes: append([]providers.Attribute{{Name: "configs", Doc: "The configs."}}, configAttributes...),
 	Prepare:    checkComponent,
 	Derive: func(properties, _ value.Value) (value.Value, error) {
 		configs := value.Null.With("configs", part(properties, "configs"))

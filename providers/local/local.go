@@ -28,6 +28,7 @@ func New(hub *guest.Hub) *Provider {
 	add(randomStringKind, randomString{})
 	add(testResourceKind, testResource{})
 	add(delayKind, delay{})
+	add(pauseKind, pause{})
 	add(handleKind, handle{hub: hub})
 	add(cfnHandleKind, cfnHandle{hub: hub})
 	add(conditionKind, condition{hub: hub, spelling: heatSpelling})
