@@ -176,7 +176,7 @@ func (n *nova) planDevices(r *request, in, server object) ([]object, error) {
 	switch {
 	case len(devices) == 0 && !hasImage:
 		return nil, badRequest("Missing imageRef attribute")
-	case len(roots) == 0 && !hasImage, len(roots) > 1:
+	case len(roots) == 0 && (!hasImage || len(in.children("block_device_mapping_v2")) > 0), len(roots) > 1:
 		return nil, badRequest("Block Device Mapping is Invalid: Boot sequence for the instance and image/block device mapping combination is not valid.")
 	}
 	var volumes []object

@@ -125,7 +125,7 @@ func withoutRepeats(body value.Value) value.Value {
 	if !body.Has("records") {
 		return body
 	}
-	return body.With("records", value.Strings(slices.Compact(slices.Sorted(slices.Values(texts(body.Get("records")))))...))
+	return body.With("records", value.Strings(distinct(texts(body.Get("records")))...))
 }
 
 func (d dnsDriver) Create(ctx context.Context, want providers.Instance) (providers.Receipt, error) {

@@ -69,6 +69,8 @@ func subset(object value.Value, keys ...string) value.Value {
 	return value.Map(entries...)
 }
 
+func distinct(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
 func hasAny(changed []string, fields ...string) bool {
 	return slices.ContainsFunc(fields, func(field string) bool { return slices.Contains(changed, field) })
 }

@@ -159,7 +159,7 @@ func (d flavorDriver) setAccess(ctx context.Context, id string, properties value
 		wanted = []string{d.project.ID}
 	}
 	present, err := d.access(ctx, id)
-	for _, project := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(wanted, present)))) {
+	for _, project := range distinct(slices.Concat(wanted, present)) {
 		switch {
 		case err != nil:
 		case !slices.Contains(present, project):

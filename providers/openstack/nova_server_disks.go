@@ -112,7 +112,16 @@ func givenVolumes(p value.Value) []value.Value {
 	return slices.DeleteFunc(allDisks(p), func(disk value.Value) bool { return disk.Get("volume_id").IsEmpty() })
 }
 
-// novaDisk turns an item of block_device_mapping_v2 into what Nova takes.
+// novaDisks returns block_device_mapping_v2 as Nova takes it: if there is any, it must have the root disk too.
+func novaDisks(p value.Value) value.Value {
+	disks := p.Get("block_device_mapping_v2").Transform(novaDisk)
+	if disks.IsEmpty() || p.Get("image").IsEmpty() {
+		return disks
+	}
+	root := value.Of(map[string]any{"uuid": p.Get("image"), "source_type": "image", "destination_type": "local", "boot_index": 0, "delete_on_termination": true})
+	return value.List(slices.Concat([]value.Value{root}, disks.Items())...)
+}
+
 func novaDisk(disk value.Value) value.Value {
 	mapping := map[string]any{"source_type": "blank", "destination_type": "local", "boot_index": -1, "delete_on_termination": true}
 	switch source := surelySet(disk, volumeSources...); {

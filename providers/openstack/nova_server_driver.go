@@ -32,9 +32,9 @@ func (d serverDriver) Create(ctx context.Context, want providers.Instance) (prov
 		"key_name": p.Get("key_name"), "adminPass": p.Get("admin_pass"), "availability_zone": p.Get("availability_zone"),
 		"metadata": markedMetadata(want), "tags": p.Get("tags"),
 		"networks":                nics,
-		"security_groups":         p.Get("security_groups").Transform(func(id value.Value) value.Value { return value.Null.With("name", id) }),
+		"security_groups":         groupsOf(p).Transform(func(id value.Value) value.Value { return value.Null.With("name", id) }),
 		"block_device_mapping":    p.Get("block_device_mapping"),
-		"block_device_mapping_v2": p.Get("block_device_mapping_v2").Transform(novaDisk),
+		"block_device_mapping_v2": novaDisks(p),
 		"OS-DCF:diskConfig":       p.Get("diskConfig"), "config_drive": p.Get("config_drive"),
 		"user_data": userData, "personality": injectedFiles(p),
 	})

@@ -69,7 +69,7 @@ func (d serverDriver) deleteLeftovers(ctx context.Context, server providers.Inst
 // asPort returns an inline port as the port driver takes it.
 func asPort(server providers.Instance, nic value.Value, id string) providers.Instance {
 	p := nic.Get(nicExtras)
-	if groups := server.Properties.Get("security_groups"); !groups.IsEmpty() && !turnsSecurityOff(nic) {
+	if groups := groupsOf(server.Properties); !groups.IsEmpty() && !turnsSecurityOff(nic) {
 		p = p.With("security_groups", groups)
 	}
 	return providers.Instance{ID: id, Mark: inlineMark(server), Properties: p}

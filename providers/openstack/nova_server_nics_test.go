@@ -62,7 +62,7 @@ resources:
       flavor: m1.tiny
       image: cirros
       user_data: one
-      security_groups: [{get_resource: group}]
+      security_groups: [{get_resource: group}, {get_resource: group}]
       networks:
       - {subnet: private-subnet, floating_ip: {get_resource: ip}}
       - subnet: {get_resource: subnet}

@@ -9,6 +9,11 @@ import (
 
 // A server's security groups are read and set on its ports, since Nova shows only names, which repeat.
 
+// groupsOf returns a server's groups, each once. Two names can stand for one, and Neutron refuses a repeat.
+func groupsOf(p value.Value) value.Value {
+	return value.Strings(distinct(texts(p.Get("security_groups")))...)
+}
+
 // exposure is a port that should have the server's groups, and what it has in their place.
 type exposure struct {
 	port, groups value.Value

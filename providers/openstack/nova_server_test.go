@@ -23,7 +23,7 @@ resources:
       diskConfig: AUTO
       metadata: {groups: [web, db], size: 3, damper_env: test}
       tags: [blue]
-      security_groups: [default, {get_resource: ssh}]
+      security_groups: [default, default, {get_resource: ssh}]
       networks: [{network: private}]
       user_data: "#!/bin/sh"
 outputs:
@@ -42,7 +42,7 @@ outputs:
 			}),
 		steps: []step{{
 			name: "update",
-			edit: []string{"$unique-web", "$unique-www", "size: 3", "zone: a", "[blue]", "[green, red]", "[default, ", "["},
+			edit: []string{"$unique-web", "$unique-www", "size: 3", "zone: a", "[blue]", "[green, red]", "[default, default, ", "["},
 			plan: []string{"update web: name, metadata, tags, security_groups"},
 			check: all(
 				shows(webServer, `{server: {name: $unique-www, tags: [green, red], metadata: {zone: a, size: null}}}`),

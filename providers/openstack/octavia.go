@@ -57,7 +57,7 @@ func isMarkTag(tag string) bool {
 }
 
 func markedTags(tags value.Value, mark providers.Mark) value.Value {
-	return value.Strings(slices.Compact(slices.Sorted(slices.Values(append(slices.DeleteFunc(texts(tags), isMarkTag), markTag(mark)))))...)
+	return value.Strings(distinct(append(slices.DeleteFunc(texts(tags), isMarkTag), markTag(mark)))...)
 }
 
 func hasMarkTag(object value.Value, mark providers.Mark) bool {
