@@ -44,6 +44,19 @@ func TestApproval(t *testing.T) {
 		s.pass(state.AwaitsApproval)
 		s.expectWrites()
 	})
+	scenario(t, "nor is one that worked while its creation could not be completed", func(s *site) {
+		s.approve = false
+		s.trouble = func(call string) error {
+			if call == "create a reply" {
+				setLabel("")(s.objects["id-1"])
+			}
+			return map[string]error{"update a": errLost}[call]
+		}
+		s.pass(state.Failed, "a Server label: x")
+		s.tamper("a", func(o *thing) { o.failed = true })
+		s.pass(state.AwaitsApproval)
+		s.expectWrites("create a")
+	})
 	scenario(t, "manual mode holds every change", func(s *site) {
 		s.settings("mode: manual")
 		s.approve = false

@@ -34,6 +34,8 @@ type Record struct {
 	Superseded bool           `json:"superseded,omitempty"`
 	// Stillborn means that the object was seen to fail before it was ever ready, so it holds no data.
 	Stillborn bool `json:"stillborn,omitempty"`
+	// Worked means that the object was ready before the updates that complete its creation.
+	Worked bool `json:"worked,omitempty"`
 	// External means that the object is someone else's, and is only read.
 	External bool `json:"external,omitempty"`
 

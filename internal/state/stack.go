@@ -26,14 +26,6 @@ type Stack struct {
 	Accepted string       `json:"accepted,omitempty"`
 	Applied  string       `json:"applied,omitempty"`
 	Outputs  value.Stored `json:"outputs"`
-	// Rejected is a source that policy denied half-way, on a value that only building it could tell.
-	Rejected *Rejection `json:"rejected,omitempty"`
-}
-
-// Rejection keeps a denied source from being tried again and again.
-type Rejection struct {
-	Fingerprint string   `json:"fingerprint"`
-	Problems    []string `json:"problems"`
 }
 
 // Condition sums up a stack.

@@ -74,20 +74,37 @@ func Scrub(message string, values ...Value) string {
 	return message
 }
 
-// Conceal returns v, which came from outside, with each string that repeats a secret of values marked secret.
+// Conceal returns v, which came from outside, with each part that repeats a secret of values marked
+// secret: a string that holds one, and a map with a key of a map that is secret as a whole.
 func (v Value) Conceal(values ...Value) Value {
-	secrets := slices.DeleteFunc(List(values...).secretTexts(nil), func(s string) bool { return len(s) < shortestScrubbed })
-	if len(secrets) == 0 {
+	all := List(values...)
+	if !all.tainted {
 		return v
 	}
+	texts := slices.DeleteFunc(all.secretTexts(nil), func(s string) bool { return len(s) < shortestScrubbed })
+	keys := all.secretKeys(nil)
 	var conceal func(Value) Value
 	conceal = func(v Value) Value {
-		if t, ok := v.data.(text); ok && slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(t.plain, s) }) {
+		t, _ := v.data.(text)
+		if slices.ContainsFunc(texts, func(s string) bool { return strings.Contains(t.plain, s) }) || slices.ContainsFunc(keys, v.Has) {
 			return v.Secret()
 		}
 		return v.Transform(conceal)
 	}
 	return conceal(v)
+}
+
+func (v Value) secretKeys(found []string) []string {
+	if v.secret {
+		found = append(found, v.Keys()...)
+	}
+	for _, item := range v.Items() {
+		found = item.secretKeys(found)
+	}
+	for _, entry := range v.Entries() {
+		found = entry.Value.secretKeys(found)
+	}
+	return found
 }
 
 func (v Value) secretTexts(found []string) []string {

@@ -137,7 +137,7 @@ func (p *planner) build(r *resource, current *state.Record) {
 		}
 	case seen.Gone:
 		c.Reason, c.Drift = "it was deleted outside Damper", true
-		if c.Destructive = p.dataOf(current) == providers.Precious && current.Phase != state.Creating; c.Destructive {
+		if c.Destructive = p.dataOf(current) == providers.Precious && !current.Stillborn; c.Destructive {
 			c.Reason += ", and a new one starts empty"
 		}
 	default:
