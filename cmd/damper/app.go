@@ -93,6 +93,9 @@ func (a *app) openState(ctx context.Context, create bool) (*state.Store, error) 
 
 // reconciler takes a nil store and a nil hub where there is no state.
 func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconciler {
+	if hub != nil {
+		hub.JobTimeout = a.timeout
+	}
 	return &reconcile.Reconciler{
 		Catalog: catalog(hub, ""), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
 		Audit: a.policy == "audit", Fetch: source.Fetcher(a.allowedHosts), Timeout: a.timeout,
