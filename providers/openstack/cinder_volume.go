@@ -122,10 +122,14 @@ func (d volumeDriver) Read(ctx context.Context, have providers.Instance, fresh p
 			live = live.With("volume_type", value.String(id))
 		}
 	}
-	status := volume.Get("status").Text()
+	note := volume.Get("status").Text()
+	status := volumeStatus(note)
+	if status == providers.Failed {
+		note = fmt.Sprintf("Cinder gives its status as %s; `openstack volume message list` may say why", note)
+	}
 	return providers.Object{
-		Status:     volumeStatus(status),
-		Note:       status,
+		Status:     status,
+		Note:       note,
 		Properties: live,
 		Attributes: volumeAttributes(shown),
 		Unmarked:   have.Mark != "" && !carriesMark(volume, have.Mark),
