@@ -19,6 +19,8 @@ STACK = "case"
 # The lab's servers run no guest, so nothing would ever signal these.
 SILENCED = ["OS::Heat::WaitCondition", "AWS::CloudFormation::WaitCondition", "OS::Heat::SwiftSignal"] + [
     f"OS::Heat::{form}Deployment{many}" for form in ("Software", "Structured") for many in ("", "s", "Group")]
+# Heat builds these, but does not list them.
+HIDDEN = {"OS::Neutron::RouterGateway", "OS::Nova::FloatingIP", "OS::Nova::FloatingIPAssociation"}
 # Glance would download these from the template's URL.
 DOWNLOADING = {"OS::Glance::Image", "OS::Glance::WebImage"}
 SERVICE_UNAVAILABLE = "99001"
@@ -61,7 +63,7 @@ def random_strings(heat: Any, stack_id: str) -> list[str]:
 
 def record(source: Source, available: set[str], file: pathlib.Path) -> tuple[str, str]:
     """Builds the template, writes what was made to file, and deletes the stack."""
-    if lacking := source.types - available - set(SILENCED) | source.types & DOWNLOADING:
+    if lacking := source.types - available - HIDDEN - set(SILENCED) | source.types & DOWNLOADING:
         return "skipped", "needs " + " ".join(sorted(lacking))
     environment = {"parameters": guess.parameters(source),
                    "resource_registry": source.registry | dict.fromkeys(SILENCED, "OS::Heat::None")}

@@ -12,9 +12,15 @@ import (
 	"testing"
 )
 
-// sample is a few light public templates that together use most of the language.
+// sample is a few light public templates of different sorts.
 var sample = []string{
+	"F5Networks--f5-openstack-hot/supported/security_groups/bigip_mgmt_security_group.yaml",
+	"miguelgrinberg--heat-tutorial/heat_2b.yaml",
 	"openstack--heat-templates/hot/condition.yaml",
+	"openstack--heat-templates/hot/native_waitcondition.yaml",
+	"openstack--heat-templates/hot/resource_group/resource_group_index_lookup.yaml",
+	"openstack--magnum/magnum/drivers/common/templates/network.yaml",
+	"syseleven--heat-examples/volumes/1.2_create_volumes.yaml",
 }
 
 func TestSampleBuildsWhatHeatBuilds(t *testing.T) {
