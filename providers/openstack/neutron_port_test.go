@@ -15,7 +15,8 @@ resources:
       mac_address: FA:16:3E:00:00:0A
       value_specs: {extra_dhcp_opts: [{opt_name: "60", opt_value: a}, {opt_name: "67", opt_value: b}]}
   net: {type: OS::Neutron::Net}
-  subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: net}, cidr: 10.1.0.0/24}}
+  # No pools means all addresses, one of which the update asks for.
+  subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: net}, cidr: 10.1.0.0/24, allocation_pools: []}}
   web: {type: OS::Neutron::SecurityGroup}
   admin: {type: OS::Neutron::SecurityGroup}
 outputs:

@@ -25,7 +25,8 @@ func subnetKind() *kind {
 			{Name: "enable_dhcp", Type: providers.Boolean, Default: true, Cost: providers.Update, Doc: "Whether Neutron serves DHCP."},
 			{Name: "dns_nameservers", Type: providers.List, Item: uncheckedItem(""), Cost: providers.Update, Doc: "The DNS servers to announce, in order."},
 			{
-				Name: "allocation_pools", Type: providers.List, Unordered: true, Computed: true, Cost: providers.Update,
+				// To Neutron [] means the default in a new subnet, but no address at all in an update.
+				Name: "allocation_pools", Type: providers.List, Unordered: true, Computed: true, Clean: unsetIfEmpty, Cost: providers.Update,
 				Doc: "The addresses that Neutron hands out; by default, all.",
 				Item: &providers.Field{Type: providers.Map, Fields: []providers.Field{
 					{Name: "start", Required: true, Clean: cleanIP, Doc: "The first address."},
