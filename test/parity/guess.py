@@ -6,7 +6,7 @@ from typing import Any
 
 from corpus import Source, document
 
-PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBOpzL0mXjQx0yVwq0cXl0pK1m7m1J0cQ0y9mJb1Zx0a parity"
+PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHryb/8epeZJ7iEJ5AKVKUruyfHfmIOoS7mOWSZzQ+6i parity"
 # By the property that the parameter feeds, or by its custom constraint. These replace a default.
 BY_USE = {
     "image": "cirros", "image_id": "cirros", "glance.image": "cirros", "flavor": "m1.small", "nova.flavor": "m1.small",
