@@ -127,8 +127,9 @@ func (a *allocation) take(ip object, asked []object, old object) error {
 		return nil
 	}
 	address := ip.addr("ip_address")
-	// The first address of an IPv6 range is the default gateway, and only a router may have it.
-	anycast := address.Is6() && address == subnet.prefix("cidr").Addr() && a.port["device_owner"] == interfaceOwner
+	// The first address of an IPv6 range is the default gateway, for a router's port or one with no owner yet.
+	owner := a.port.str("device_owner")
+	anycast := address.Is6() && address == subnet.prefix("cidr").Addr() && (owner == interfaceOwner || owner == "")
 	if !anycast && !hostsOf(subnet.prefix("cidr")).holds(address) {
 		return refuse(http.StatusBadRequest, "InvalidIpForSubnet", "IP address %s is not a valid IP for the specified subnet.", address)
 	}
