@@ -125,10 +125,7 @@ func (e *executor) ready(current *plan.Plan) []*plan.Change {
 	if e.frozen(current) {
 		return nil
 	}
-	taken := map[string]bool{}
-	for s := range e.running {
-		occupy(taken, s.change)
-	}
+	taken := e.taken()
 	for _, c := range current.Changes {
 		if c.Action == plan.Wait && c.Err == nil && c.Queue != "" {
 			taken["queue "+c.Queue] = true
@@ -165,6 +162,15 @@ func holds(c *plan.Change) []string {
 		names = append(names, "queue "+c.Queue)
 	}
 	return names
+}
+
+// taken returns all that the running steps hold.
+func (e *executor) taken() map[string]bool {
+	taken := map[string]bool{}
+	for s := range e.running {
+		occupy(taken, s.change)
+	}
+	return taken
 }
 
 func occupy(taken map[string]bool, c *plan.Change) {
@@ -232,10 +238,7 @@ func (e *executor) store(ctx context.Context, ready []*plan.Change) (stored bool
 
 // watched returns the records whose objects are worth reading again.
 func (e *executor) watched(current *plan.Plan) []*state.Record {
-	taken := map[string]bool{}
-	for s := range e.running {
-		occupy(taken, s.change)
-	}
+	taken := e.taken()
 	var records []*state.Record
 	for _, c := range current.Changes {
 		if c.Have != nil && !c.Have.External && !taken["record "+string(c.Have.Mark)] && e.awaits(c) {

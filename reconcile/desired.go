@@ -87,9 +87,6 @@ type waiver struct {
 	Pos      diag.Pos  `json:"pos"`
 }
 
-// Removes reports whether the stack is to be destroyed.
-func (d *Desired) Removes() bool { return d.removal }
-
 // digest changes with what is built.
 func (d *declaration) digest() string { return hash(d.Inputs) }
 
