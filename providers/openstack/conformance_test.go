@@ -2,7 +2,6 @@ package openstack
 
 import (
 	"encoding/json"
-	"flag"
 	"maps"
 	"net/http"
 	"os"
@@ -50,11 +49,6 @@ type conformance struct {
 	*testCloud
 	stack *stacktest.Stack
 	ids   map[string]bool // that the stack has ever had
-}
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line may override it
-	m.Run()
 }
 
 func conformanceCases() []conformanceCase { return slices.Concat(networkCases(), computeCases()) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/property"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
@@ -82,7 +83,7 @@ func TestDescribeRule(t *testing.T) {
 
 func TestMarksSurviveAnyDescription(t *testing.T) {
 	mark := providers.NewMark("stack", "resource")
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		copied := markedDescription("copied", providers.NewMark("other", "resource"))
 		description := rapid.SampledFrom([]string{"", copied}).Draw(t, "start") + rapid.StringN(0, 300, -1).Draw(t, "text")
 		marked := markedDescription(description, mark)
@@ -98,7 +99,7 @@ func TestPoolPrefixesKeepTheirAddresses(t *testing.T) {
 		address := netip.AddrFrom4([4]byte{10, 0, 0, rapid.ByteMax(31).Draw(t, "address")})
 		return netip.PrefixFrom(address, rapid.IntRange(27, 32).Draw(t, "bits")).Masked().String()
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		given := value.Strings(rapid.SliceOfN(prefix, 1, 12).Draw(t, "prefixes")...)
 		merged, _ := cleanPoolPrefixes(given)
 		rest := value.Strings(appendUncovered(nil, within, prefixesOf(merged))...)
