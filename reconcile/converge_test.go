@@ -211,6 +211,12 @@ func TestFailures(t *testing.T) {
 	scenario(t, "a build that does not end times out", func(s *site) {
 		s.expectProblem(s.pass(state.Failed, "a Server seconds: 4000"), "still busy after 1h0m0s: building")
 	})
+	scenario(t, "an OS::Heat::Stack sets a timeout of its own", func(s *site) {
+		s.files["inner.yaml"] = template("a Server seconds: 400")
+		s.files["app.yaml"] = []byte("heat_template_version: wallaby\nresources:\n" +
+			"  inner: {type: OS::Heat::Stack, properties: {template: {get_file: inner.yaml}, timeout: 5}}")
+		s.expectProblem(s.pass(state.Failed), "still busy after 5m0s: building")
+	})
 	scenario(t, "an update that has no effect is not tried for ever", func(s *site) {
 		s.built("a Net label: x")
 		s.trouble = func(string) error { setLabel("x")(s.objects["id-1"]); return nil }

@@ -76,9 +76,9 @@ func (s *step) observe(ctx context.Context, record *state.Record, fresh provider
 
 // conclude applies the clock to a reading, and stores what follows from it.
 func (s *step) conclude(ctx context.Context, kind *providers.Kind, record *state.Record, seen plan.Observation) plan.Observation {
-	age := time.Since(record.Since)
-	if seen.Status == providers.Busy && !kind.OwnTimeout && age > s.timeout {
-		note := fmt.Sprintf("still busy after %s: %s", s.timeout, seen.Note)
+	age, timeout := time.Since(record.Since), cmp.Or(record.Timeout, s.timeout)
+	if seen.Status == providers.Busy && !kind.OwnTimeout && age > timeout {
+		note := fmt.Sprintf("still busy after %s: %s", timeout, seen.Note)
 		switch record.Phase {
 		case state.Creating, state.Deleting:
 			seen.Status, seen.Note = providers.Failed, note
@@ -87,7 +87,7 @@ func (s *step) conclude(ctx context.Context, kind *providers.Kind, record *state
 		}
 	}
 	// Long after the create, an object may well have worked in between, with nobody watching.
-	watched := age < s.timeout+lateArrival && !record.Worked || kind.Data == providers.NoData
+	watched := age < timeout+lateArrival && !record.Worked || kind.Data == providers.NoData
 	switch {
 	case seen.Status == providers.Failed && record.Phase == state.Creating && watched && !record.Stillborn:
 		_ = s.put(ctx, s.edit(record, func(r *state.Record) { r.Stillborn = true })) // a failure is in s.fatal

@@ -3,6 +3,7 @@ package graph
 
 import (
 	"strings"
+	"time"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
@@ -46,6 +47,7 @@ type Node struct {
 	Metadata   value.Value
 	Needs      []Address // what must be ready first
 	OnDelete   DeletionPolicy
+	Timeout    time.Duration // if set, bounds the wait for the object in place of the operator's bound
 
 	// ExternalID, unless null, names an existing object that is read and never written.
 	ExternalID value.Value

@@ -44,6 +44,7 @@ type Record struct {
 	DefaultName string               `json:"default_name,omitempty"`
 	Needs       []providers.Mark     `json:"needs,omitempty"` // deleted after this one
 	OnDelete    graph.DeletionPolicy `json:"on_delete,omitempty"`
+	Timeout     time.Duration        `json:"timeout,omitempty"`
 	Pins        map[string]string    `json:"pins,omitempty"`     // "collection/name" to ID
 	Released    []string             `json:"released,omitempty"` // claims given up to a successor
 

@@ -21,13 +21,21 @@ const nameMemory = time.Second
 
 var projects = collection{name: providers.Projects, noun: "project", service: keystone, path: []string{"projects"}, one: "project", many: "projects"}
 
+// ownRegion holds only the session's region, for templates that name one.
+const ownRegion providers.Collection = "keystone.own_region"
+
 func searchable() []collection {
 	return slices.Concat([]collection{projects}, networkCollections(), computeCollections())
 }
 
 func (s *session) Lookup(ctx context.Context, name providers.Collection, nameOrID string) (string, error) {
-	if name == providers.Projects {
+	switch {
+	case name == providers.Projects:
 		return s.lookupProject(ctx, nameOrID)
+	case name == ownRegion && nameOrID == s.region:
+		return s.region, nil
+	case name == ownRegion:
+		return "", fmt.Errorf("the stack is built in region %s, and cannot reach into %q", s.region, nameOrID)
 	}
 	for _, c := range searchable() {
 		if c.name == name {

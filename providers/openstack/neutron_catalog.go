@@ -41,7 +41,7 @@ func networkKinds() []*kind {
 	return []*kind{
 		netKind(), providerNetKind(), subnetKind(), subnetPoolKind(), portKind(), trunkKind(),
 		routerKind(), routerInterfaceKind(), routerGatewayKind(), extraRouteKind(), extraRouteSetKind(),
-		securityGroupKind(), securityGroupRuleKind(),
+		securityGroupKind(), securityGroupRuleKind(), ec2GroupKind(),
 		floatingIPKind(), floatingAssociationKind(), novaFloatingIPKind(), novaFloatingAssociationKind(),
 		qosPolicyKind(), qosBandwidthLimitKind(), rbacPolicyKind(),
 	}

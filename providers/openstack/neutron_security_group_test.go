@@ -22,6 +22,8 @@ func securityGroupCases() []conformanceCase {
 		egress  = `{direction: egress, ethertype: IPv4}, {direction: egress, ethertype: IPv6}, `
 		ingress = `{protocol: tcp, port_range_min: null, port_range_max: null}, {protocol: udp, port_range_min: 1, port_range_max: 1023},
         {protocol: icmp, port_range_min: 0, port_range_max: 0}, {protocol: ipv6-icmp}, {remote_group_id: $group}, {remote_group_id: $peer}, `
+		ec2Ingress = `{protocol: icmp, port_range_min: null, remote_ip_prefix: 10.0.0.0/8}, {protocol: udp, remote_ip_prefix: null},
+        {port_range_min: 22, remote_group_id: $peer}, `
 	)
 	return []conformanceCase{{
 		name: "security group", kinds: []string{"OS::Neutron::SecurityGroup"},
@@ -68,6 +70,27 @@ resources:
 			name:   "a group that rules refer to is deleted by hand",
 			tamper: deleteByHand("security-groups/$peer"),
 			plan:   []string{"create peer (drift)", "update group: rules (drift)"}, check: hasRules(egress + ingress),
+		}},
+	}, {
+		name: "EC2 security group", kinds: []string{"AWS::EC2::SecurityGroup"},
+		template: `
+resources:
+  peer: {type: AWS::EC2::SecurityGroup, properties: {GroupDescription: Peer}}
+  group:
+    type: AWS::EC2::SecurityGroup
+    properties:
+      GroupDescription: Web
+      SecurityGroupIngress:
+        - {IpProtocol: icmp, FromPort: "-1", ToPort: "-1", CidrIp: 10.0.0.0/8}
+        - {IpProtocol: udp, CidrIp: 10.0.0.0/8}
+        - {IpProtocol: tcp, FromPort: "22", ToPort: "22", SourceSecurityGroupName: {get_resource: peer}}`,
+		check: hasRules(egress + ec2Ingress),
+		steps: []step{{
+			name: "a rule removed by hand", tamper: deleteRulesByHand("port_range_min=22"),
+			plan: []string{"update group: rules (drift)"}, check: hasRules(egress + ec2Ingress),
+		}, {
+			name: "an egress rule ends the default ones", edit: []string{"Web", "Shop\n      SecurityGroupEgress: [{IpProtocol: tcp, FromPort: 443, ToPort: 443}]"},
+			plan: []string{"update group: description, rules, default_egress"}, check: hasRules(ec2Ingress + `{direction: egress, port_range_min: 443}`),
 		}},
 	}, {
 		name: "security group rule", kinds: []string{"OS::Neutron::SecurityGroupRule"},

@@ -57,7 +57,7 @@ func (p *Provider) Kinds() []*providers.Kind {
 
 // Collections lists what templates can refer to by name.
 func (p *Provider) Collections() []providers.Collection {
-	var names []providers.Collection
+	names := []providers.Collection{ownRegion}
 	for _, c := range searchable() {
 		names = append(names, c.name)
 	}

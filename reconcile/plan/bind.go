@@ -57,7 +57,7 @@ func (p *planner) bind(r *resource, base *state.Record, pins map[string]string) 
 		want = *base
 	}
 	want.Address, want.Stack, want.Name, want.OnDelete = node.Address, node.Stack, node.Name, node.OnDelete
-	want.Superseded, want.Released, want.Pins = false, nil, map[string]string{}
+	want.Timeout, want.Superseded, want.Released, want.Pins = node.Timeout, false, nil, map[string]string{}
 	r.want, r.misses = &want, nil
 
 	want.Properties = r.kind.Substitute(node.Properties, refers, func(field *providers.Field, name value.Value) value.Value {

@@ -63,7 +63,7 @@ func (s *stack) valueOf(p *parameter, given value.Value) (v value.Value, err err
 	switch nested := s.facade != nil; {
 	case given.IsUnknown():
 		v = given
-	case nested && given.Has(p.name):
+	case nested && given.Has(p.name) && !s.facade.takesParameters:
 		v, err = p.fromProperty(v)
 	case !v.IsNull():
 	case !s.env.defaults.Get(p.name).IsNull():

@@ -185,6 +185,8 @@ func (c *compiler) loadTypes(t *template, v value.Value) {
 			c.loadComputedTypes(t, entry.Value.Get("type"))
 		case entry.Key == "properties" && v.Get("type").Text() == chainType:
 			c.loadComputedTypes(t, entry.Value.Get("resources"))
+		case entry.Key == "properties" && v.Get("type").Text() == embeddedType:
+			c.loadEmbedded(t, entry.Value.Get("template").Get("get_file"))
 		}
 		c.loadTypes(t, entry.Value)
 	}

@@ -44,6 +44,8 @@ func expanderOf(typeName string) func(*group) instance {
 		return expandChain
 	case typeName == scalingGroupType:
 		return expandScalingGroup
+	case typeName == embeddedType:
+		return expandEmbedded
 	case deploymentGroups[typeName] != "":
 		return expandDeploymentGroup
 	}

@@ -31,6 +31,7 @@ type Options struct {
 type Program struct {
 	root       *template // nil if it could not be read
 	templates  map[string]*template
+	embeddings map[embedding]*template
 	env        environment
 	allowUnset bool
 	faults     diag.List
@@ -40,7 +41,7 @@ type Program struct {
 // Compile reads every file that an expansion can need. It returns a Program even beside
 // an error, so that expanding it can add the faults that only evaluation finds.
 func Compile(options Options) (*Program, error) {
-	p := &Program{templates: map[string]*template{}, allowUnset: options.AllowUnset}
+	p := &Program{templates: map[string]*template{}, embeddings: map[embedding]*template{}, allowUnset: options.AllowUnset}
 	c := &compiler{Program: p, options: options, files: map[string]file{}, contents: map[string]string{}, searched: map[*parameter]bool{}}
 	c.readEnvironments()
 	p.root = c.template(diag.Pos{File: options.Template}, options.Template)

@@ -21,6 +21,8 @@ type definition struct {
 
 	typeName, properties, metadata, updatePolicy, externalID value.Value
 	retained                                                 bool
+	// takesParameters means that a nested template gets the properties as a top one would get its parameters.
+	takesParameters bool
 }
 
 // instance is a placed resource, nested stack or group, as functions see it.
@@ -113,6 +115,7 @@ func (x *expansion) node(d *definition, typeName string) *graph.Node {
 		Address: d.address, Type: typeName, Pos: d.pos, TypePos: d.typeName.OrAt(d.pos).Pos(),
 		Properties: d.properties, Metadata: d.metadata, ExternalID: d.externalID, Needs: d.needs,
 		Name: d.name, DefaultName: x.physicalName(d.in.identity.Name, d.name, d.address), Stack: d.in.identity,
+		Timeout: d.in.timeout,
 	}
 	if node.Properties.IsNull() {
 		node.Properties = value.Map().At(d.pos)
@@ -144,5 +147,6 @@ func (x *expansion) inner(d *definition, key string) scope {
 		depth:    d.in.depth + 1,
 		retained: d.retained || d.in.retained,
 		sampled:  d.in.sampled,
+		timeout:  d.in.timeout,
 	}
 }

@@ -52,6 +52,10 @@ func (n *nested) reference() value.Value {
 	if n.outputs.Has(referenceOutput) && n.failures[referenceOutput] == nil {
 		return n.outputs.Get(referenceOutput)
 	}
+	return n.arn()
+}
+
+func (n *nested) arn() value.Value {
 	path := ":stacks/" + url.PathEscape(n.identity.Name) + "/" + n.identity.ID
 	return value.Concat(value.String("arn:openstack:heat::"), n.world.Project(), value.String(path))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
@@ -17,6 +18,7 @@ type scope struct {
 	registry registry
 	depth    int
 	retained bool
+	timeout  time.Duration
 	// sampled holds the templates entered on the way here since it became unknown whether all this will exist.
 	// It is nil in a part of the stack that is certain.
 	sampled []*template
