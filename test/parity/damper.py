@@ -19,6 +19,13 @@ def differences(recording: dict, build: dict) -> list[str]:
     return difference.of_objects(want.objects, got.objects) + difference.differences(want.outputs, got.outputs, "outputs")
 
 
+def objection(binary: pathlib.Path, corpus: pathlib.Path, template: pathlib.Path) -> str:
+    """Why "damper check" calls the template invalid, or ""."""
+    done = subprocess.run([binary, "check", template, "--format", "json"], cwd=corpus, capture_output=True, text=True)
+    findings = json.loads(done.stdout)["findings"]
+    return next((each["message"] for each in findings if (each["rule"], each["severity"]) == ("invalid-template", "deny")), "")
+
+
 class Failed(Exception):
     """A command of Damper's ended badly."""
 

@@ -24,6 +24,7 @@ WHEN_UNSET = {
     "ip_address": "10.200.1.{}", "fixed_ip": "10.200.1.{}", "ip_addr": "10.200.1.{}", "address": "10.200.1.{}",
     "size": "1", "volume_size": "1", "count": "2", "timeout": "600", "protocol": "tcp", "protocol_port": "80",
     "port_range_min": "22", "port_range_max": "22", "policies": "soft-anti-affinity", "vnic_type": "normal",
+    "shared": "false", "admin_state_up": "true", "network_type": "vlan", "physical_network": "physnet1", "segmentation_id": "{}",
 }
 # The last resort for text whose use is hidden behind functions: the first pattern that its name matches.
 BY_NAME = {
@@ -108,7 +109,7 @@ def parameters(source: Source) -> dict[str, Any]:
 
 def needs(source: Source) -> dict[str, list[str]]:
     """The images and flavors that the template insists on by name."""
-    found = {"images": source.named("image"), "flavors": source.named("flavor")}
+    found = {"images": source.named("image") + source.named("cd_image"), "flavors": source.named("flavor")}
     used = uses(source, source.path)
     for name, spec in declared(source.path).items():
         if kind := {"cirros": "images", "m1.small": "flavors"}.get(BY_USE.get(used.get(name, ""))):

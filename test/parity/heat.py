@@ -34,14 +34,23 @@ def one_line(reason: object) -> str:
     return re.sub(r"\s+|file://\S*/", " ", str(reason).split("Traceback")[0]).strip()[:400]
 
 
-def verdict(heat: Any, template: pathlib.Path) -> tuple[str, str]:
-    """As "openstack orchestration template validate" on a cloud that has every service."""
+def fault(heat: Any, template: pathlib.Path) -> str:
+    """What "openstack orchestration template validate" finds on a cloud that has every service, or ""."""
     try:
         files, body = template_utils.get_template_contents(str(template))
         heat.stacks.validate(template=body, files=files, ignore_errors=SERVICE_UNAVAILABLE)
     except (heatclient.exc.BaseException, OSError) as refusal:
-        return "invalid", one_line(refusal)
-    return "valid", ""
+        return one_line(refusal)
+    return ""
+
+
+def objection(heat: Any, source: Source) -> str:
+    """Why Heat would not create a stack from the template, or "". It validates more deeply then, and builds nothing."""
+    try:
+        heat.stacks.preview(stack_name=STACK, **source.request({"parameters": guess.parameters(source), "resource_registry": source.registry}))
+    except heatclient.exc.HTTPException as refusal:
+        return one_line(refusal)
+    return ""
 
 
 def settle(heat: Any, *ends: str) -> Any:

@@ -24,6 +24,7 @@ class Run:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.corpus = options.corpus.resolve()
+        self.binary = options.results.resolve() / "damper"
         self.names = [name for path in corpus.templates(self.corpus) if re.search(options.only, name := str(path.relative_to(self.corpus)))]
         (options.results / "recordings").mkdir(parents=True, exist_ok=True)
 
@@ -66,7 +67,16 @@ class Run:
 
     def verdicts(self) -> bool:
         client = heat.client(openstack.connect("lab-admin"))
-        return not self.each("verdicts", self.names, lambda name: heat.verdict(client, self.corpus / name))["error"]
+
+        def judge(name: str) -> tuple[str, str]:
+            ours = damper.objection(self.binary, self.corpus, self.corpus / name)
+            if not ours:
+                return "valid", ""
+            theirs = heat.fault(client, self.corpus / name) or heat.objection(client, self.source(name))
+            return "invalid" if theirs else "disputed", f"Damper: {ours}; Heat: {theirs or 'accepts it'}"
+
+        counts = self.each("verdicts", self.names, judge)
+        return not counts["error"] and not counts["disputed"]
 
     def record(self) -> bool:
         available = {kind.resource_type for kind in heat.client(project.admin).resource_types.list()}
@@ -76,7 +86,7 @@ class Run:
     def compare(self) -> bool:
         built = [name for name in self.names if self.recording(name).exists()]
         counts = self.each("compare", built, lambda name: damper.compare(
-            self.options.results.resolve() / "damper", self.corpus, self.source(name), self.recording(name), self.options.results / "builds"))
+            self.binary, self.corpus, self.source(name), self.recording(name), self.options.results / "builds"))
         share = 100 * counts["same"] / max(len(built), 1)
         print(f"Damper builds the same as Heat for {counts['same']} of {len(built)} templates ({share:.1f}%)")
         return share >= self.options.at_least
