@@ -113,7 +113,7 @@ func parseFile(fsys fs.FS, name string) (*ast.Module, error) {
 		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	module, err := ast.ParseModuleWithOpts(name, text, ast.ParserOptions{Capabilities: capabilities()})
+	module, err := ast.ParseModuleWithOpts(name, text, ast.ParserOptions{Capabilities: capabilities(), ProcessAnnotation: true})
 	if several, ok := errors.AsType[ast.Errors](err); ok {
 		return nil, located(several)
 	}

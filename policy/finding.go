@@ -22,6 +22,8 @@ const (
 const (
 	errorRule      = "policy-error"
 	unexpandedRule = "not-expanded"
+	unusedRule     = "unused-waiver"
+	expiredRule    = "expired-waiver"
 )
 
 // Finding is what one rule has to say about one place.
@@ -33,6 +35,16 @@ type Finding struct {
 	File     string   `json:"file"`
 	Line     int      `json:"line"`
 	Message  string   `json:"message"`
+
+	// Parameter gave the value at fault, and Origin is where it got that value. The message says so too.
+	Parameter string   `json:"parameter,omitempty"`
+	Origin    diag.Pos `json:"origin,omitzero"`
+	// Live findings are about the cloud as it is, and not about git. They never deny.
+	Live bool `json:"live,omitempty"`
+	// Mandatory findings come from the operator's rules, and no waiver excuses them.
+	Mandatory bool `json:"mandatory,omitempty"`
+	// Sensitive means that the source at this place may hold a secret, so no excerpt of it may be shown.
+	Sensitive bool `json:"-"`
 }
 
 // Denies reports whether any finding stops the stack.

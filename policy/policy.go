@@ -18,7 +18,7 @@ import (
 // timeLimit bounds the judging of one stack.
 const timeLimit = 10 * time.Second
 
-//go:embed rules/*.rego
+//go:embed rules
 var builtInFiles embed.FS
 
 var builtIn = sync.OnceValues(func() ([]rule, error) { return compile(context.Background(), builtInFiles, "rules") })

@@ -63,9 +63,9 @@ warn_data_loss contains sprintf("%s goes", [c.address]) if {
 	input.Changes = []Change{{Address: "disk", Action: "delete", Destructive: true}}
 
 	want := []Finding{
-		{"data-loss", Warn, "web", "", "policy/0.rego", 11, "disk goes"},
-		{"images", Deferred, "web", "server", "t.yaml", 2, "which image?"},
-		{"small-servers", Deny, "web", "server", "t.yaml", 5, "too large"},
+		{Rule: "data-loss", Severity: Warn, Stack: "web", Resource: "", File: "policy/0.rego", Line: 11, Message: "disk goes"},
+		{Rule: "images", Severity: Deferred, Stack: "web", Resource: "server", File: "t.yaml", Line: 2, Message: "which image?"},
+		{Rule: "small-servers", Severity: Deny, Stack: "web", Resource: "server", File: "t.yaml", Line: 5, Message: "too large"},
 	}
 	if diff := cmp.Diff(want, engine.Judge(t.Context(), input)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

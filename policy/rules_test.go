@@ -12,7 +12,7 @@ import (
 
 // TestRules runs the Rego tests that lie beside the built-in rules.
 func TestRules(t *testing.T) {
-	files, _ := fs.Glob(builtInFiles, "rules/*.rego")
+	files, _ := fs.Glob(builtInFiles, "rules/*/*.rego")
 	modules := map[string]*ast.Module{}
 	for _, file := range files {
 		module, err := parseFile(builtInFiles, file)

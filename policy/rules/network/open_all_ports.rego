@@ -1,8 +1,9 @@
 # METADATA
 # title: Every port is open to the whole internet
-# description: >-
-#   A security group that lets anyone reach any port protects nothing.
-#   List the ports that are served, or limit the rule with remote_ip_prefix or a remote group.
+# description: A security group that lets anyone reach any port protects nothing.
+# custom:
+#   severity: deny
+#   fix: List the ports that are served, or limit the rule with remote_ip_prefix or a remote group.
 package damper.open_all_ports
 
 protocols := {"tcp", "udp", "sctp", "dccp", "udplite"}
