@@ -46,6 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVar(&f.git.CAFile, "git-ca-file", "", "certificates to trust for https, besides the system's")
 	flags.StringVar(&f.git.SSHKeyFile, "ssh-key", "", "private key for ssh (default: ssh-agent)")
 	flags.StringVar(&f.git.KnownHostsFile, "known-hosts", "", "host keys for ssh (default: OpenSSH's files)")
+	flags.StringSliceVar(&f.git.SignerFiles, "signers", nil, "file of GPG or SSH public keys, one of which must have signed the newest commit; may be repeated")
 	f.guests.register(cmd)
 	return cmd
 }
@@ -95,6 +96,9 @@ func (f runFlags) open(stateDir string) (source.Source, error) {
 	if info, err := os.Stat(f.git.URL); err == nil && info.IsDir() && !git.IsRepository(f.git.URL) {
 		if f.git.Branch != "" {
 			return nil, fmt.Errorf("%s is not a git repository, so it has no branch %s", f.git.URL, f.git.Branch)
+		}
+		if len(f.git.SignerFiles) > 0 {
+			return nil, fmt.Errorf("%s is not a git repository, so it has no signatures to check", f.git.URL)
 		}
 		return folder.Open(f.git.URL, stateDir)
 	}

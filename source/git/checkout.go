@@ -26,6 +26,7 @@ var (
 // checkout is one commit in memory, where no later fetch, repack or damage to the disk can reach it.
 type checkout struct {
 	revision source.Revision
+	commit   *object.Commit
 	blobs    map[plumbing.Hash][]byte
 }
 
@@ -47,7 +48,7 @@ func checkOut(repository *gogit.Repository, hash plumbing.Hash, last *checkout) 
 	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(commit.Message), "\n")
 	revision := source.Revision{ID: hash.String(), Subject: strings.TrimSpace(subject), FS: reader.files}
-	return &checkout{revision: revision, blobs: reader.blobs}, nil
+	return &checkout{revision: revision, commit: commit, blobs: reader.blobs}, nil
 }
 
 func (c *checkout) is(hash plumbing.Hash) bool { return c != nil && c.revision.ID == hash.String() }

@@ -31,15 +31,19 @@ type Options struct {
 
 	SSHKeyFile     string // empty for the keys in ssh-agent
 	KnownHostsFile string // empty for OpenSSH's usual files
+
+	// SignerFiles hold GPG or SSH public keys. If there are any, Fetch takes only a commit that one of them has signed.
+	SignerFiles []string
 }
 
 // Source is a branch. It is safe for concurrent use.
 type Source struct {
-	origin     string
-	repository repository
+	origin      string
+	repository  repository
+	signerFiles []string
 
-	mutex sync.Mutex
-	last  *checkout
+	mutex          sync.Mutex
+	last, admitted *checkout
 }
 
 // repository is a local or a remote one.
@@ -55,6 +59,9 @@ func Open(options Options) (*Source, error) {
 	if options.Branch != "" && plumbing.NewBranchReferenceName(options.Branch).Validate() != nil {
 		return nil, fmt.Errorf("%q is not a valid name for a branch", options.Branch)
 	}
+	if _, err := readSigners(options.SignerFiles); err != nil {
+		return nil, err
+	}
 	endpoint, err := transport.NewEndpoint(options.URL)
 	if _, isURL := errors.AsType[*url.Error](err); isURL || options.URL == "" {
 		return nil, errors.New("the repository's URL is not valid") // the cause may quote a password
@@ -67,7 +74,7 @@ func Open(options Options) (*Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Source{origin: r.origin, repository: r}, nil
+		return &Source{origin: r.origin, repository: r, signerFiles: options.SignerFiles}, nil
 	}
 
 	dir, err := filepath.Abs(endpoint.Path)
@@ -77,7 +84,7 @@ func Open(options Options) (*Source, error) {
 	if _, err := openLocal(dir); err != nil {
 		return nil, fmt.Errorf("open %s: %w", dir, err)
 	}
-	return &Source{origin: dir, repository: local{dir: dir, branch: options.Branch}}, nil
+	return &Source{origin: dir, repository: local{dir: dir, branch: options.Branch}, signerFiles: options.SignerFiles}, nil
 }
 
 // IsRepository reports whether dir is the top of a git repository, bare or not.
@@ -105,10 +112,17 @@ func (s *Source) Fetch(ctx context.Context) (*source.Revision, error) {
 	if err != nil {
 		err = fmt.Errorf("fetch %s: %w", s.origin, err)
 	}
-	if s.last == nil {
+	if s.last != s.admitted {
+		if refusal := admit(s.last, s.signerFiles); refusal != nil {
+			err = errors.Join(err, refusal)
+		} else {
+			s.admitted = s.last
+		}
+	}
+	if s.admitted == nil {
 		return nil, err
 	}
-	return &s.last.revision, err
+	return &s.admitted.revision, err
 }
 
 // Watch calls changed when a branch of a local repository moves, until ctx ends.
