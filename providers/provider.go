@@ -95,6 +95,8 @@ type Instance struct {
 	ID   string // empty until the object is made
 	// Properties are normalised and wholly known, with IDs in place of names. They keep their secret marks.
 	Properties value.Value
+	// Attributes are the first values seen of each, less those that an update has outdated since.
+	Attributes value.Value
 	Private    value.Value // the driver's own notes, stored encrypted
 	Since      time.Time   // when the latest create, update or delete began
 	Deleting   bool        // Delete has been called, or is about to be
@@ -123,6 +125,8 @@ type Object struct {
 	// A field that is missing from the map, at any depth, is never drift; one that is null is unset.
 	Properties value.Value
 	Attributes value.Value
+	// Warning is something for people to know of a Ready object that no Update can settle, such as a pending restart.
+	Warning string
 	// Unmarked means that the ownership mark was removed. Update is then called with MarkField.
 	Unmarked bool
 }

@@ -289,7 +289,7 @@ func (e *executor) collect(s *step) error {
 // finish sums the pass up from its last plan.
 func (e *executor) finish(ctx context.Context, last *plan.Plan, err error) *Result {
 	result := e.result
-	result.Pending, result.Request = last.Visible(), e.unapproved(last)
+	result.Pending, result.Request, result.Notices = last.Visible(), e.unapproved(last), last.Notices()
 	if errors.Is(err, errDenied) {
 		return e.reject(ctx, state.Denied, nil)
 	}

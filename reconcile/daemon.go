@@ -223,7 +223,7 @@ func (d *Daemon) logOutcome(w *worker, ended outcome) {
 		problems = append(problems, result.Repair.Problems()...)
 	}
 	log := d.Log.With("stack", w.name, "revision", short(ended.checkout.Revision))
-	summary := hash([]any{result.Condition, problems, summarize(result.Pending), ended.checkout.Revision})
+	summary := hash([]any{result.Condition, problems, lines(result.Notices), summarize(result.Pending), ended.checkout.Revision})
 	if summary == w.logged && len(result.Made) == 0 {
 		log.Debug("nothing new", "condition", result.Condition)
 		return
@@ -237,6 +237,9 @@ func (d *Daemon) logOutcome(w *worker, ended outcome) {
 	}
 	for _, warning := range lines(result.Warnings) {
 		log.Warn("template", "problem", warning)
+	}
+	for _, notice := range lines(result.Notices) {
+		log.Warn("notice", "message", notice)
 	}
 	switch {
 	case result.Condition == state.Blocked && len(problems) == 1: // the other stack has said what is wrong, if anything is

@@ -64,7 +64,7 @@ func (p *pass) run(ctx context.Context) *Result {
 	}
 
 	first, faults := p.plan()
-	p.result.Warnings = first.Warnings()
+	p.result.Warnings, p.result.Notices = first.Warnings(), first.Notices()
 	p.judge(ctx, first)
 	faults = errors.Join(p.desired.faults, faults, p.obstacles(ctx, first), p.strayMoves(first))
 	switch {

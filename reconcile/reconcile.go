@@ -41,6 +41,7 @@ type Result struct {
 	Condition state.Condition
 	Err       error
 	Warnings  error // faults of the template that stop nothing
+	Notices   error // what drivers warn of, such as a pending restart
 	Findings  []policy.Finding
 	// Plan is the first one of the pass. It is nil if the stack could not be planned.
 	Plan *plan.Plan

@@ -131,6 +131,7 @@ func (p *pass) conclude(ctx context.Context) error {
 		if len(acting.Request) > 0 && !acting.Refused() && p.desired.Mode != source.Observe {
 			status.Request = &state.Approval{Digest: digest, Steps: acting.Request}
 		}
+		status.Notices = lines(acting.Notices)
 		noteDrift(status, acting)
 	})
 }

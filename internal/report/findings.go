@@ -21,6 +21,9 @@ const (
 	failure         = "error"
 )
 
+// notice is the rule that stands for what a driver warns of.
+const notice = "notice"
+
 // Findings gathers the verdicts of policy and the faults, in file order. A check only warns of
 // what is valid but cannot be applied, which stops a plan.
 func Findings(results []*reconcile.Result, repositoryErr error, checking bool) []policy.Finding {
@@ -37,6 +40,7 @@ func Findings(results []*reconcile.Result, repositoryErr error, checking bool) [
 		for _, finding := range slices.Concat(
 			faults(result.Stack, result.Err, rule, policy.Deny, checking),
 			faults(result.Stack, result.Warnings, invalidTemplate, policy.Warn, checking),
+			faults(result.Stack, result.Notices, notice, policy.Warn, checking),
 			result.Findings,
 		) {
 			anonymous := finding

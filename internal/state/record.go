@@ -60,7 +60,7 @@ func (r *Record) Current() bool { return !r.Superseded && r.Phase != Deleting }
 func (r *Record) Instance() providers.Instance {
 	return providers.Instance{
 		Stack: r.Stack, Name: r.Name, Mark: r.Mark, ID: r.ID,
-		Properties: r.Properties, Private: r.Private, Since: r.Since, Deleting: r.Phase == Deleting,
+		Properties: r.Properties, Attributes: r.Attributes, Private: r.Private, Since: r.Since, Deleting: r.Phase == Deleting,
 	}
 }
 

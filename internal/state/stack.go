@@ -52,7 +52,8 @@ type Status struct {
 	Applied   string    `json:"applied_revision"` // the latest one built in full
 	Resources int       `json:"resources"`
 	Problems  []string  `json:"problems"`
-	Pending   []string  `json:"pending"` // changes that were planned and not made
+	Pending   []string  `json:"pending"`           // changes that were planned and not made
+	Notices   []string  `json:"notices,omitempty"` // about objects that are in sync
 	LastDrift *Drift    `json:"last_drift,omitempty"`
 	// Request is what an approval would allow.
 	Request *Approval `json:"approval_request,omitempty"`
