@@ -9,6 +9,7 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/source/internal/load"
 )
 
 // Built-in names that have a meaning of their own.
@@ -40,7 +41,8 @@ type Blueprint struct {
 	// Warnings stop nothing.
 	Warnings diag.List
 
-	files *files
+	files       *load.Loader
+	definitions map[string]*input
 }
 
 // Node is a node template.
