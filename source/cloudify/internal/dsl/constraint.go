@@ -99,9 +99,7 @@ func oneOf(values value.Value) func(value.Value) bool {
 	if values.Kind() != value.KindList {
 		return nil
 	}
-	return func(v value.Value) bool {
-		return slices.ContainsFunc(values.Items(), func(valid value.Value) bool { return value.Equal(v, valid) })
-	}
+	return func(v value.Value) bool { return slices.ContainsFunc(values.Items(), v.Equal) }
 }
 
 func matches(expression value.Value) func(value.Value) bool {

@@ -85,7 +85,7 @@ func (r *reader) readOutputs() {
 				r.faults.Addf(e.Pos, "%s needs a value", what)
 			}
 			e.Value = e.Value.Get("value")
-			if output, both := r.sections["outputs"].Entry(e.Key); both && section == "capabilities" && !value.Equal(output.Value.Get("value"), e.Value) {
+			if output, both := r.sections["outputs"].Entry(e.Key); both && section == "capabilities" && !output.Value.Get("value").Equal(e.Value) {
 				r.refuse(e.Pos, "%s differs from the output of that name at %s; a stack has one set of outputs", what, output.Pos)
 			}
 			outputs = append(outputs, e)
