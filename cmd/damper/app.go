@@ -26,6 +26,7 @@ import (
 
 // app holds the flags that commands share, and wires the parts together from them.
 type app struct {
+	stateKey     string
 	stateDir     string
 	stacks       []string
 	cloud        string
@@ -39,6 +40,7 @@ type app struct {
 func (a *app) register(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.stateDir, "state", "", "folder of the state (default $DAMPER_STATE, or ~/.local/state/damper)")
+	flags.StringVar(&a.stateKey, "state-key", "", "file with the state's key (default $DAMPER_STATE_KEY, or state.key in the state's folder)")
 	flags.StringSliceVar(&a.stacks, "stack", nil, "the stack to work on; may be repeated")
 	flags.StringVar(&a.cloud, "os-cloud", "", "entry of clouds.yaml for stacks that name none (default $OS_CLOUD)")
 	flags.StringSliceVar(&a.allowedHosts, "allow-host", nil, "a host from which templates may fetch URLs; may be repeated")
@@ -88,7 +90,7 @@ func (a *app) openState(ctx context.Context, create bool) (*state.Store, error) 
 	if !create && !state.Exists(dir) {
 		return nil, fmt.Errorf("%w with the state in %s; is --state right?", errNoState, dir)
 	}
-	return state.Open(ctx, dir)
+	return state.OpenWithKey(ctx, dir, cmp.Or(a.stateKey, os.Getenv("DAMPER_STATE_KEY")))
 }
 
 // reconciler takes a nil store and a nil hub where there is no state.
@@ -140,16 +142,11 @@ func (a *app) completeStacks(cmd *cobra.Command, _ []string, _ string) ([]string
 
 // withStack runs a command on the recorded stack that --stack names.
 func (a *app) withStack(run func(*cobra.Command, *state.Store, *state.Stack) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, _ []string) error {
-		store, err := a.openState(cmd.Context(), false)
-		if err != nil {
-			return err
-		}
-		defer store.Close()
+	return a.withState(func(cmd *cobra.Command, store *state.Store, _ []string) error {
 		stack, err := a.oneStack(cmd.Context(), store)
 		if err != nil {
 			return err
 		}
 		return run(cmd, store, stack)
-	}
+	})
 }

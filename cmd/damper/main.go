@@ -52,16 +52,7 @@ It needs no Heat service. To see the whole loop with nothing to set up, run: dam
 		SilenceUsage:       true,
 		DisableSuggestions: true,
 		Args:               cobra.ArbitraryArgs,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			var names []string
-			for _, command := range cmd.Commands() {
-				names = append(names, command.Name())
-			}
-			return fmt.Errorf("unknown command %q%s", args[0], diag.Suggest(args[0], names))
-		},
+		RunE:               runSubcommand,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
@@ -70,12 +61,24 @@ It needs no Heat service. To see the whole loop with nothing to set up, run: dam
 	app.register(root)
 	root.AddCommand(
 		app.checkCommand(), app.planCommand(), app.applyCommand(), app.destroyCommand(), app.outputCommand(),
-		app.runCommand(), app.statusCommand(), app.approveCommand(),
+		app.runCommand(), app.statusCommand(), app.approveCommand(), app.stateCommand(),
 		app.demoCommand(), sandboxCommand(), app.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
-		completion.RunE = root.RunE // or an unknown shell would get the help, as its script
+		completion.RunE = runSubcommand // or an unknown shell would get the help, as its script
 	}
 	return root
+}
+
+// runSubcommand is for a command that only groups others.
+func runSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	var names []string
+	for _, command := range cmd.Commands() {
+		names = append(names, command.Name())
+	}
+	return fmt.Errorf("unknown command %q%s", args[0], diag.Suggest(args[0], names))
 }

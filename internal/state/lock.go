@@ -14,6 +14,7 @@ import (
 
 const (
 	locksDir  = "locks"
+	usersLock = ".users"
 	lockRetry = 100 * time.Millisecond
 )
 

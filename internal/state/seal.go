@@ -9,49 +9,81 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
 )
 
 const (
-	keyFile = "state.key"
-	keySize = 32
+	defaultKeyFile = "state.key"
+	keySize        = 32
 )
 
-// loadKey reads the state's key, or makes one for a new state.
-func loadKey(dir string) (cipher.AEAD, error) {
-	path := filepath.Join(dir, keyFile)
-	if !Exists(dir) {
-		if err := writeKey(path); err != nil {
-			return nil, err
-		}
-	}
-	key, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is missing, and %s cannot be read without it", keyFile, databaseFile)
-	}
-	if err != nil {
-		return nil, err
-	}
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", keyFile, err)
-	}
-	return cipher.NewGCMWithRandomNonce(block)
+// keyring is the content of a key file. The first key seals. Others follow it only while a rotation is unfinished.
+type keyring struct {
+	file    string
+	keys    []byte
+	ciphers []cipher.AEAD
 }
 
-// writeKey keeps a whole key that is there already: it may belong to a database about to be restored.
-func writeKey(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() == keySize {
-		return nil
+// loadKeyring reads a key file. For a new state it makes one, unless there is one
+// already: that may belong to a database about to be restored.
+func loadKeyring(file string, isNew bool) (*keyring, error) {
+	ring := &keyring{file: file}
+	keys, err := os.ReadFile(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && isNew:
+		return ring, ring.save(newKey())
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s is missing, and %s cannot be read without it", file, databaseFile)
+	case err != nil:
+		return nil, err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
+	return ring, ring.use(keys)
+}
+
+func newKey() []byte {
 	key := make([]byte, keySize)
 	_, _ = rand.Read(key) // it cannot fail
-	_, err = file.Write(key)
-	return errors.Join(err, file.Sync(), file.Close())
+	return key
+}
+
+func (r *keyring) use(keys []byte) error {
+	if len(keys) == 0 || len(keys)%keySize != 0 {
+		return fmt.Errorf("%s is not a key: a key is %d random bytes", r.file, keySize)
+	}
+	r.keys, r.ciphers = keys, nil
+	for key := range slices.Chunk(keys, keySize) {
+		block, err := aes.NewCipher(key)
+		if err != nil {
+			return err
+		}
+		gcm, err := cipher.NewGCMWithRandomNonce(block)
+		if err != nil {
+			return err
+		}
+		r.ciphers = append(r.ciphers, gcm)
+	}
+	return nil
+}
+
+// save returns once the keys would survive a power cut, since nothing may be sealed with them before.
+func (r *keyring) save(keys []byte) error {
+	if err := renameio.WriteFile(r.file, keys, 0o600); err != nil {
+		return err
+	}
+	return errors.Join(syncFolderOf(r.file), r.use(keys))
+}
+
+func (r *keyring) encrypt(plain []byte) []byte { return r.ciphers[0].Seal(nil, nil, plain, nil) }
+
+func (r *keyring) decrypt(sealed []byte) ([]byte, error) {
+	for _, each := range r.ciphers {
+		if plain, err := each.Open(nil, nil, sealed, nil); err == nil {
+			return plain, nil
+		}
+	}
+	return nil, fmt.Errorf("%s does not open %s", r.file, databaseFile)
 }
 
 // seal encrypts the JSON of data. Values in it must be of type value.Stored, or they are masked for good.
@@ -60,7 +92,7 @@ func (s *Store) seal(data any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.cipher.Seal(nil, nil, plain, nil), nil
+	return s.keys.encrypt(plain), nil
 }
 
 // unseal reverses seal. It leaves target alone if nothing was stored.
@@ -68,9 +100,9 @@ func (s *Store) unseal(sealed []byte, target any) error {
 	if sealed == nil {
 		return nil
 	}
-	plain, err := s.cipher.Open(nil, nil, sealed, nil)
+	plain, err := s.keys.decrypt(sealed)
 	if err != nil {
-		return fmt.Errorf("%s does not open %s: %w", keyFile, databaseFile, err)
+		return err
 	}
 	return json.Unmarshal(plain, target)
 }

@@ -2,8 +2,8 @@
 package state
 
 import (
+	"cmp"
 	"context"
-	"crypto/cipher"
 	"database/sql"
 	"embed"
 	"errors"
@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the "sqlite" driver
 )
@@ -24,9 +25,10 @@ var migrations embed.FS
 
 // Store is an open state directory. Several processes may open the same one.
 type Store struct {
-	dir    string
-	db     *sql.DB
-	cipher cipher.AEAD
+	dir   string
+	db    *sql.DB
+	keys  *keyring
+	using *flock.Flock // shared by all that have the state open
 }
 
 // Exists reports whether dir holds a state. A directory that cannot be read may, so it counts.
@@ -36,15 +38,18 @@ func Exists(dir string) bool {
 }
 
 // Open opens the state in dir, making or upgrading it as needed.
-func Open(ctx context.Context, dir string) (*Store, error) {
+func Open(ctx context.Context, dir string) (*Store, error) { return OpenWithKey(ctx, dir, "") }
+
+// OpenWithKey is Open for a state whose key may be kept in another place than dir.
+func OpenWithKey(ctx context.Context, dir, keyFile string) (*Store, error) {
 	store := &Store{}
-	if err := store.open(ctx, dir); err != nil {
+	if err := store.open(ctx, dir, cmp.Or(keyFile, filepath.Join(dir, defaultKeyFile))); err != nil {
 		return nil, fmt.Errorf("open the state in %s: %w", dir, err)
 	}
 	return store, nil
 }
 
-func (s *Store) open(ctx context.Context, dir string) (err error) {
+func (s *Store) open(ctx context.Context, dir, keyFile string) (err error) {
 	if s.dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
@@ -57,7 +62,7 @@ func (s *Store) open(ctx context.Context, dir string) (err error) {
 	}
 	defer opening.Close()
 
-	if s.cipher, err = loadKey(dir); err != nil {
+	if s.keys, err = loadKeyring(keyFile, !Exists(dir)); err != nil {
 		return err
 	}
 	// SQLite would make the file readable by all, and gives its journals the same mode.
@@ -75,8 +80,9 @@ func (s *Store) open(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	s.db.SetMaxOpenConns(1) // writers queue here, in order, and not in SQLite's sleep-and-retry loop
-	if err := migrate(ctx, s.db); err != nil {
-		return errors.Join(err, s.db.Close())
+	s.using = s.lockFile(usersLock)
+	if err := errors.Join(s.using.RLock(), migrate(ctx, s.db)); err != nil {
+		return errors.Join(err, s.Close())
 	}
 	return nil
 }
@@ -102,10 +108,13 @@ func migrate(ctx context.Context, db *sql.DB) error {
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error { return errors.Join(s.db.Close(), s.using.Close()) }
 
 // Dir returns the state's directory.
 func (s *Store) Dir() string { return s.dir }
+
+// KeyFile returns where the state's key is.
+func (s *Store) KeyFile() string { return s.keys.file }
 
 // Setting reads a remembered setting into target, which it leaves alone if there is none.
 func (s *Store) Setting(ctx context.Context, name string, target any) error {

@@ -152,9 +152,9 @@ func TestOneDaemonAtATime(t *testing.T) {
 
 func TestAStateThatCannotBeReadIsNeverTakenForEmpty(t *testing.T) {
 	for want, damage := range map[string]func(*Store) error{
-		"state.key is missing": func(s *Store) error { return os.Remove(filepath.Join(s.dir, keyFile)) },
+		"state.key is missing": func(s *Store) error { return os.Remove(filepath.Join(s.dir, defaultKeyFile)) },
 		"state.key does not open": func(s *Store) error {
-			return os.WriteFile(filepath.Join(s.dir, keyFile), make([]byte, keySize), 0o600)
+			return os.WriteFile(filepath.Join(s.dir, defaultKeyFile), make([]byte, keySize), 0o600)
 		},
 		"a newer Damper wrote it": func(s *Store) error {
 			_, err := s.db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`)
