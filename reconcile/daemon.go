@@ -103,7 +103,7 @@ func (d *Daemon) enlist(ctx context.Context) {
 	})
 	for name, record := range wanted {
 		if d.workers[name] == nil {
-			d.workers[name] = &worker{name: name, due: true}
+			d.workers[name] = &worker{name: name, due: true, relapses: relapses{}}
 		}
 		d.workers[name].abandoned = record
 	}

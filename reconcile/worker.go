@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"github.com/damperhq/damper/internal/state"
@@ -22,7 +23,8 @@ type worker struct {
 	checkout *Checkout // of the latest pass that ran to its end
 	result   *Result
 	setbacks map[string]setback // by slot
-	approval string             // the hash of the one last acted on
+	relapses relapses
+	approval string // the hash of the one last acted on
 	logged   string
 }
 
@@ -36,6 +38,11 @@ type setback struct {
 	err   error
 	rest  time.Duration
 	until time.Time
+}
+
+// newSetback rests for a random part of the time, so that stacks which failed together do not retry together.
+func newSetback(rest time.Duration, err error) setback {
+	return setback{err: err, rest: rest, until: time.Now().Add(rest - rand.N(rest/4+1))}
 }
 
 // restart gives a new revision a clean slate, at once.
@@ -71,12 +78,12 @@ func (w *worker) backOff(interval time.Duration) {
 	for slot, err := range w.acting().failures {
 		next := w.setbacks[slot]
 		if next.err != err { //nolint:errorlint // the very same error was carried over, and not met again
-			next = setback{err: err, rest: min(max(2*next.rest, interval/2), longestRest)}
-			next.until = time.Now().Add(next.rest)
+			next = newSetback(min(max(2*next.rest, interval/2), longestRest), err)
 		}
 		setbacks[slot] = next
 	}
 	w.setbacks = setbacks
+	w.noteRepairs(interval)
 	if len(w.acting().Request) == 0 {
 		w.approval = ""
 	}

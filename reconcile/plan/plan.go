@@ -80,6 +80,7 @@ func Make(in Input) (*Plan, error) {
 	p.link()
 	p.noteRecords()
 	plan.Changes = p.schedule(p.prune())
+	p.suggestMoves(plan.Changes)
 	for _, r := range p.placed {
 		if r.node.Type != graph.Barrier {
 			plan.Nodes = append(plan.Nodes, r.node)
