@@ -19,8 +19,9 @@ type Kind struct {
 	Collection Collection
 	// Reference names the attribute that get_resource gives in place of the ID.
 	Reference string
-	// Data says what would be lost with an object.
-	Data Data
+	// Data says what would be lost with an object. DataOf, if set, decides in its place.
+	Data   Data
+	DataOf func(properties value.Value) Data
 	// Pure kinds have no object and no driver, only what Derive makes of their properties.
 	Pure bool
 	// Lenient kinds accept any property, and give null for any attribute.
@@ -121,6 +122,8 @@ type Field struct {
 	CostOf func(have, want value.Value) Cost
 	// Describe, if set, puts a value on one short line of a plan.
 	Describe func(value.Value) string
+	// Reviewed fields are what a reviewer has to read, so a plan shows them for a new object too.
+	Reviewed bool
 }
 
 // Type is what a Field holds.
@@ -167,6 +170,14 @@ func (k *Kind) Attribute(name string) (Attribute, bool) {
 		return Attribute{}, false
 	}
 	return k.Attributes[i], true
+}
+
+// Holds says what would be lost with an object that has these properties.
+func (k *Kind) Holds(properties value.Value) Data {
+	if k.DataOf == nil {
+		return k.Data
+	}
+	return k.DataOf(properties)
 }
 
 // LinksOf is Links for any kind, with or without the hook.

@@ -86,6 +86,12 @@ type Releaser interface {
 	Release(ctx context.Context, have Instance, claims []string) error
 }
 
+// Admitter is a Driver that the operator's settings may forbid some work. The stack is then refused before any write.
+type Admitter interface {
+	// Admit says why the object may not be written, or with deleting removed. Properties may be unknown in any part.
+	Admit(properties value.Value, deleting bool) error
+}
+
 // Instance is one object of a kind, as recorded or as wanted.
 type Instance struct {
 	Stack graph.Identity // of the stack or nested stack that holds it

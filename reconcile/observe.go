@@ -87,7 +87,7 @@ func (s *step) conclude(ctx context.Context, kind *providers.Kind, record *state
 		}
 	}
 	// Long after the create, an object may well have worked in between, with nobody watching.
-	watched := age < timeout+lateArrival && !record.Worked || kind.Data == providers.NoData
+	watched := age < timeout+lateArrival && !record.Worked || kind.Holds(record.Properties) == providers.NoData
 	switch {
 	case seen.Status == providers.Failed && record.Phase == state.Creating && watched && !record.Stillborn:
 		_ = s.put(ctx, s.edit(record, func(r *state.Record) { r.Stillborn = true })) // a failure is in s.fatal

@@ -157,11 +157,18 @@ func (p *pass) plan() (*plan.Plan, error) {
 // obstacles finds what would stop a plan half-way, so that it is not begun.
 func (p *pass) obstacles(ctx context.Context, first *plan.Plan) error {
 	var faults diag.List
+	refusals := map[string]bool{} // each is told once, however many changes it stops
 	for _, c := range first.Changes {
 		if c.Kind == nil || c.Kind.Pure || p.offline {
 			continue
 		}
-		_, _ = p.cloud.driver(ctx, c.Kind) // the connection remembers a failure
+		driver, _ := p.cloud.driver(ctx, c.Kind) // the connection remembers a failure
+		if admitter, ok := driver.(providers.Admitter); ok && !c.RecordOnly {
+			if err := admitter.Admit(cmp.Or(c.Want, c.Have).Properties, c.Removes()); err != nil && !refusals[err.Error()] {
+				refusals[err.Error()] = true
+				faults.AddAt(c.Pos, string(c.Address), err)
+			}
+		}
 		if c.Want == nil {
 			continue
 		}

@@ -151,7 +151,7 @@ func (s *step) update(ctx context.Context, driver providers.Driver) error {
 		r.Properties, r.Pins, r.Since = c.Have.Properties, c.Have.Pins, time.Now()
 		if r.Phase != state.Creating {
 			r.Phase = state.Updating
-		} else if c.Kind.Data != providers.NoData {
+		} else if c.Kind.Holds(c.Have.Properties) != providers.NoData {
 			r.Worked, r.Stillborn = true, false
 		}
 	})

@@ -54,6 +54,8 @@ type Node struct {
 	// Deferred marks the closing barrier of a subtree whose shape is not known yet.
 	// Nothing recorded within its address is pruned.
 	Deferred bool
+	// Generated means that the compiler chose the type, and no template named it.
+	Generated bool
 
 	Name        string   // the resource's name in its own template
 	DefaultName string   // the name of an object that is given none; the same on every expansion

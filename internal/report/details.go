@@ -56,7 +56,7 @@ func wanted(c *plan.Change, field string) value.Value {
 func (p *Printer) details(changes *plan.Plan, c *plan.Change) []detail {
 	var details []detail
 	for _, d := range c.Fields {
-		if c.Action == plan.Create && !p.Verbose && d.Field.Name != "rules" { // a firewall is what reviewers read
+		if c.Action == plan.Create && !p.Verbose && !d.Field.Reviewed && d.Field.Name != "rules" { // a firewall is what reviewers read
 			continue
 		}
 		lines := p.difference(changes, d)

@@ -206,7 +206,7 @@ func (p *planner) dataOf(record *state.Record) providers.Data {
 	if err != nil {
 		return providers.Precious
 	}
-	return kind.Data
+	return kind.Holds(record.Properties)
 }
 
 // holdsData reports whether deleting the record's object would lose something.
