@@ -24,6 +24,7 @@ type Credentials struct {
 	Agent    bool   // the keys of the agent at $SSH_AUTH_SOCK, if there is one
 	HomeKeys bool   // those of ~/.ssh/id_* that exist and have no passphrase
 	Password string // also unlocks Key and KeyFile, if they have a passphrase
+	Blank    bool   // offer Password even if it is empty, as it is on a new network device
 }
 
 // methods returns the ways to log in. They work until ctx ends.
@@ -36,7 +37,7 @@ func (c Credentials) methods(ctx context.Context) ([]ssh.AuthMethod, error) {
 	if len(signers) > 0 {
 		methods = append(methods, ssh.PublicKeys(signers...)) // as one, since the library tries a method once
 	}
-	if c.Password != "" {
+	if c.Password != "" || c.Blank {
 		methods = append(methods, ssh.Password(c.Password), ssh.KeyboardInteractive(c.answer))
 	}
 	if len(methods) == 0 {

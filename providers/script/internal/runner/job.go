@@ -81,7 +81,8 @@ type Error struct {
 	Err error
 	// Abort says that another attempt is of no use: the script said so, or a setting or a host key is wrong.
 	Abort bool
-	// After is the pause that the script asked for before the next attempt, if it did.
+	// Asked says that the script asked for another attempt, and After is the pause that it named, if any.
+	Asked bool
 	After time.Duration
 	// Unreached says that nothing ran, because the host did not let us in. A machine that is booting does that for minutes.
 	Unreached bool
