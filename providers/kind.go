@@ -102,6 +102,9 @@ type Field struct {
 	// Embeds replaces the ID of a Pure resource of the stack with a map of its derived attributes
 	// and its "id", before Prepare runs. Any other string is left as it is.
 	Embeds bool
+	// Locates marks a top-level field that says where the object is to be found. An external object keeps it,
+	// and an update of it goes ahead although the object cannot be read, since the old value may be the cause.
+	Locates bool
 	// Secret fields are masked, whatever the template says.
 	Secret bool
 	// Unsupported says why Damper refuses a property that Heat has. Its default value is let through.

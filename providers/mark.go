@@ -21,5 +21,14 @@ const tokenLength = 13
 // NewMark returns a mark that no other object has.
 func NewMark(stack string, address graph.Address) Mark {
 	token := strings.ToLower(rand.Text()[:tokenLength])
-	return Mark(fmt.Sprintf("%.4x.%.4x.%s", sha256.Sum256([]byte(stack)), sha256.Sum256([]byte(address)), token))
+	return Mark(fmt.Sprintf("%s.%.4x.%s", StackHash(stack), sha256.Sum256([]byte(address)), token))
+}
+
+// StackHash is what the marks of a stack begin with.
+func StackHash(stack string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(stack))) }
+
+// Stack returns the StackHash in a mark.
+func (m Mark) Stack() string {
+	hash, _, _ := strings.Cut(string(m), ".")
+	return hash
 }

@@ -92,6 +92,13 @@ type Admitter interface {
 	Admit(properties value.Value, deleting bool) error
 }
 
+// Watcher is a Provider that hears of changes to the objects that it has read.
+type Watcher interface {
+	// Watch returns when ctx ends. It calls changed, which must not block, for each object
+	// that may differ from its last reading, whoever changed it.
+	Watch(ctx context.Context, changed func(Mark))
+}
+
 // Instance is one object of a kind, as recorded or as wanted.
 type Instance struct {
 	Stack graph.Identity // of the stack or nested stack that holds it
@@ -125,6 +132,8 @@ type Freshness struct {
 
 // Object is what a Read saw.
 type Object struct {
+	// ID is the one that Create gave, where external_id can name the object in another way.
+	ID     string
 	Status Status
 	Note   string // what it is busy with, or why it failed, in the service's own words
 	// Properties holds the live value of each field that can be read back, in normalised form.

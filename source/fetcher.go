@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +25,13 @@ func Fetcher(allowedHosts []string) func(url string) ([]byte, error) {
 	return newFetcher(allowedHosts).fetch
 }
 
+// Downloader is Fetcher for disk images: it streams, and only ctx limits it. size is -1 if the server does not tell.
+func Downloader(allowedHosts []string) func(ctx context.Context, url string) (body io.ReadCloser, size int64, err error) {
+	f := newFetcher(allowedHosts)
+	f.client.Timeout = 0
+	return f.open
+}
+
 type fetcher struct {
 	hosts  []string
 	client http.Client
@@ -36,22 +44,12 @@ func newFetcher(hosts []string) *fetcher {
 }
 
 func (f *fetcher) fetch(address string) ([]byte, error) {
-	target, err := url.Parse(address)
+	body, _, err := f.open(context.Background(), address)
 	if err != nil {
-		return nil, withoutURL(err)
-	}
-	if err := f.check(target); err != nil {
 		return nil, err
 	}
-	response, err := f.client.Get(address)
-	if err != nil {
-		return nil, withoutURL(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", response.Request.URL.Host, response.Status)
-	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, tree.MaxFileSize+1))
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, tree.MaxFileSize+1))
 	switch {
 	case err != nil:
 		return nil, err
@@ -59,6 +57,25 @@ func (f *fetcher) fetch(address string) ([]byte, error) {
 		return nil, tree.ErrTooLarge
 	}
 	return data, nil
+}
+
+func (f *fetcher) open(ctx context.Context, address string) (io.ReadCloser, int64, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, 0, withoutURL(err)
+	}
+	if err := f.check(request.URL); err != nil {
+		return nil, 0, err
+	}
+	response, err := f.client.Do(request)
+	if err != nil {
+		return nil, 0, withoutURL(err)
+	}
+	if response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		return nil, 0, fmt.Errorf("%s answered %s", response.Request.URL.Host, response.Status)
+	}
+	return response.Body, response.ContentLength, nil
 }
 
 func (f *fetcher) check(target *url.URL) error {

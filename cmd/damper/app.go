@@ -35,6 +35,7 @@ type app struct {
 	allowedHosts []string
 	timeout      time.Duration
 	verbose      bool
+	libvirt      libvirtFlags
 }
 
 func (a *app) register(root *cobra.Command) {
@@ -45,6 +46,7 @@ func (a *app) register(root *cobra.Command) {
 	flags.StringVar(&a.cloud, "os-cloud", "", "entry of clouds.yaml for stacks that name none (default $OS_CLOUD)")
 	flags.StringSliceVar(&a.allowedHosts, "allow-host", nil, "a host from which templates may fetch URLs; may be repeated")
 	flags.Var(positive(&a.timeout, time.Hour), "timeout", "longest wait for one object")
+	a.libvirt.register(flags)
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show everything")
 	addChoice(root, &a.format, "format", "form of the output", "text", "json")
 	addChoice(root, &a.policy, "policy", "whether a denial stops a change, or is only reported", "enforce", "audit")
@@ -99,13 +101,13 @@ func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconcil
 		hub.JobTimeout = a.timeout
 	}
 	return &reconcile.Reconciler{
-		Catalog: catalog(hub, ""), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
+		Catalog: catalog(hub, "", a.libvirt.provider(a.allowedHosts)), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
 		Audit: a.policy == "audit", Fetch: source.Fetcher(a.allowedHosts), Timeout: a.timeout,
 	}
 }
 
-func catalog(hub *guest.Hub, cloudsFile string) *providers.Catalog {
-	return providers.NewCatalog(local.New(hub), openstack.New(openstack.Options{Guests: hub, ConfigFile: cloudsFile}))
+func catalog(hub *guest.Hub, cloudsFile string, others ...providers.Provider) *providers.Catalog {
+	return providers.NewCatalog(append(others, local.New(hub), openstack.New(openstack.Options{Guests: hub, ConfigFile: cloudsFile}))...)
 }
 
 // oneStack returns the recorded stack that --stack names.

@@ -25,7 +25,7 @@ update policy; the plan says which. A property that Damper does not support is r
 
 func TestTypesPage(t *testing.T) {
 	const file = "../../docs/types.md"
-	page := typesPage(catalog(nil, "").Kinds())
+	page := typesPage(new(app).reconciler(nil, nil).Catalog.Kinds())
 	if *update {
 		if err := os.WriteFile(file, []byte(page), 0o644); err != nil {
 			t.Fatal(err)
