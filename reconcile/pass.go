@@ -77,6 +77,9 @@ func (p *pass) run(ctx context.Context) *Result {
 		return p.end(state.Failed, p.cloud.err())
 	}
 	p.show(first)
+	if err := p.shortfalls(ctx, first); err != nil {
+		return p.end(state.Blocked, err)
+	}
 
 	if p.lease == nil {
 		return p.report(first)

@@ -41,6 +41,7 @@ func newCinder(cloud *Cloud) *cinder {
 	versions := func(root string) object { return object{"versions": []object{c.describe("v3.0", root+"/v3/")}} }
 	c.discovery("", http.StatusMultipleChoices, versions)
 	c.discovery("/v3", http.StatusOK, versions)
+	c.route("GET "+cinderRoot+"/limits", http.StatusOK, c.showLimits)
 	routeQuota(c.service, cinderRoot+"/os-quota-sets/{id}", "quota_set", c.quotas, "volumes", "gigabytes")
 	routeZones(c.service, cinderRoot+"/os-availability-zone")
 	c.routeTypes()

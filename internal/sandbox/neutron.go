@@ -130,6 +130,7 @@ func (n *neutron) routeExtensions() {
 }
 
 func (n *neutron) routeQuotas() {
+	n.route("GET /v2.0/quotas/{id}/details.json", http.StatusOK, n.showQuotaDetails)
 	routeQuota(n.service, "/v2.0/quotas/{id}", "quota", n.quotas, "network", "subnet", "subnetpool", "port", "router",
 		"floatingip", "security_group", "security_group_rule", "rbac_policy", "trunk")
 }

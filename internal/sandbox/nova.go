@@ -38,6 +38,7 @@ func newNova(c *Cloud) *nova {
 	n.findGroup = n.groups.finder("Instance group %s could not be found.")
 	n.discovery("", http.StatusOK, func(root string) object { return object{"versions": []object{n.describe("v2.1", root+"/v2.1/")}} })
 	n.discovery("/v2.1", http.StatusOK, func(root string) object { return object{"version": n.describe("v2.1", root+"/v2.1/")} })
+	n.route("GET /v2.1/limits", http.StatusOK, n.showLimits)
 	routeQuota(n.service, "/v2.1/os-quota-sets/{id}", "quota_set", n.quotas, "instances", "cores", "ram")
 	routeZones(n.service, "/v2.1/os-availability-zone")
 	n.routeFlavors()

@@ -147,7 +147,7 @@ func (n *nova) checkQuota(project string, servers int, flavor, former object) er
 	if quota == nil {
 		return nil
 	}
-	have := each(n.servers.where("_project", project), func(server object) object { return server.child("_flavor") })
+	have := n.flavorsInUse(project)
 	total := func(key string) int { return sum(have, key) + flavor.num(key) - former.num(key) }
 	totals := map[string]int{"instances": len(have) + servers, "cores": total("vcpus"), "ram": total("ram")}
 	for _, resource := range []string{"instances", "cores", "ram"} {

@@ -37,7 +37,7 @@ const (
 	Applying        Condition = "applying"
 	OutOfSync       Condition = "out-of-sync" // there are changes, and the mode is observe
 	AwaitsApproval  Condition = "awaiting-approval"
-	Blocked         Condition = "blocked" // by a stack that it depends on
+	Blocked         Condition = "blocked" // by a stack that it depends on, or by a quota
 	Denied          Condition = "denied"
 	InvalidTemplate Condition = "invalid"
 	Failed          Condition = "failed"

@@ -25,3 +25,7 @@ func TestConformanceOnLab(t *testing.T) {
 		})
 	}
 }
+
+func TestQuotasOnLab(t *testing.T) {
+	testQuotas(t, labCloud(t, true), openTestCloud(t, "", "lab-heat", "lab", false))
+}

@@ -66,6 +66,7 @@ type Plan struct {
 	Nodes []*graph.Node
 
 	planner *planner
+	doomed  *removals
 }
 
 // Make plans. With an error, which holds the template's faults, the plan is fit only for policy to judge.
@@ -79,7 +80,8 @@ func Make(in Input) (*Plan, error) {
 	p.settleNames()
 	p.link()
 	p.noteRecords()
-	plan.Changes = p.schedule(p.prune())
+	plan.doomed = p.prune()
+	plan.Changes = p.schedule(plan.doomed)
 	p.suggestMoves(plan.Changes)
 	for _, r := range p.placed {
 		if r.node.Type != graph.Barrier {

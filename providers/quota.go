@@ -1,0 +1,20 @@
+package providers
+
+import (
+	"context"
+
+	"github.com/damperhq/damper/internal/value"
+)
+
+// Rationer is a Session whose cloud has quotas.
+type Rationer interface {
+	// Afford fails with what is short, if the quotas cannot hold all of the demands at once.
+	// It never fails on a guess: what it cannot know or read counts as affordable.
+	Afford(ctx context.Context, demands []Demand) error
+}
+
+// Demand is an object that takes the place of another. Either may be null, and any part may be unknown.
+type Demand struct {
+	Kind     *Kind
+	From, To value.Value // properties
+}

@@ -1,0 +1,31 @@
+package reconcile
+
+import (
+	"context"
+
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/providers"
+	"github.com/damperhq/damper/reconcile/plan"
+	"github.com/damperhq/damper/source"
+)
+
+// shortfalls finds the quotas that would stop a new source half-way. One that was accepted
+// is not asked about again, since what can be built or repaired of it still is.
+func (p *pass) shortfalls(ctx context.Context, first *plan.Plan) error {
+	if p.offline || p.accepted || p.repairing || p.desired.Mode == source.Observe {
+		return nil
+	}
+	demands := map[providers.Provider][]providers.Demand{}
+	for _, demand := range first.Demands(p.lease == nil) {
+		owner := p.Catalog.Owner(demand.Kind)
+		demands[owner] = append(demands[owner], demand)
+	}
+	var faults diag.List
+	for provider, asked := range demands {
+		session, _ := p.cloud.open(ctx, provider) // the connection remembers a failure
+		if rationer, ok := session.(providers.Rationer); ok {
+			faults.AddAt(p.desired.Pos, "", rationer.Afford(ctx, asked))
+		}
+	}
+	return faults.Err()
+}
