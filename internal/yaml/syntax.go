@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"sort"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -21,8 +22,8 @@ func parseYAML(file, text string, repeats *repeatedKeys) (value.Value, error) {
 	reader := treeReader{file: file, repeats: repeats, anchors: map[*yaml.Node]subtree{}}
 	documents, err := compose(text)
 	if err != nil && !strings.ContainsAny(text, keyMark+questionMark+slashMark) {
-		text, reader.repaired = repair(text), true
-		documents, err = compose(text)
+		reader.repaired = true
+		text, documents, err = composeRepaired(text)
 	}
 	switch {
 	case err != nil:
@@ -64,7 +65,7 @@ const (
 )
 
 var (
-	tightKey      = regexp.MustCompile(`([{,]\s*[\w.-]+):([\[{])`)
+	tightKey      = regexp.MustCompile(`([\[{,]\s*[\w.-]+):([\[{])`)
 	innerQuestion = regexp.MustCompile(`([^\s\[{,])\?`)
 )
 
@@ -74,6 +75,31 @@ func repair(text string) string {
 	}
 	text = innerQuestion.ReplaceAllString(text, "${1}"+questionMark)
 	return strings.NewReplacer(`\\`, `\\`, `\/`, slashMark).Replace(text)
+}
+
+// mostRetreats bounds the lines on which a repair is taken back, each of which costs a parse.
+const mostRetreats = 16
+
+var strayColon = regexp.MustCompile(`^yaml: line (\d+): mapping values are not allowed`)
+
+// composeRepaired takes the repair back where it broke text with no quotes, as in "run: jq {a:[1]}".
+func composeRepaired(text string) (repaired string, documents []*yaml.Node, err error) {
+	repaired = repair(text)
+	for retreats := 0; ; retreats++ {
+		documents, err = compose(repaired)
+		match := strayColon.FindStringSubmatch(fmt.Sprint(err))
+		if match == nil || retreats == mostRetreats {
+			return repaired, documents, err
+		}
+		lines := strings.SplitAfter(repaired, "\n")
+		number, _ := strconv.Atoi(match[1]) // it is digits
+		faulty := &lines[min(max(number-leadingLines, 1), len(lines))-1]
+		if !strings.Contains(*faulty, keyMark) {
+			return repaired, documents, err
+		}
+		*faulty = strings.ReplaceAll(*faulty, keyMark+": ", ":")
+		repaired = strings.Join(lines, "")
+	}
 }
 
 var (
