@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
-
-	"github.com/dlclark/regexp2/v2"
 
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/source/internal/pattern"
 )
 
 // constraint is a test of a known value that has its parameter's type, or a collection that must hold it.
@@ -167,38 +164,17 @@ func valuesConstraint(p *parameter, definition value.Value) (constraint, error) 
 	}}, expect(definition, "allowed_values", value.KindList)
 }
 
-// patternTimeout stops a pattern that backtracks without end.
-const patternTimeout = time.Second
-
-var (
-	escapeOrClass = regexp.MustCompile(`(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<|\{,`)
-	outsideClass  = strings.NewReplacer(`\Z`, `\z`, `\_`, `_`, `(?P<`, `(?<`, `{,`, `{0,`)
-	insideClass   = strings.NewReplacer(`\\`, `\\`, `\_`, `_`, `\[`, `\[`, `[`, `\[`)
-)
-
-// fromPython respells what Python writes differently from regexp2, where [a-[b]] subtracts one class from another.
-func fromPython(pattern string) string {
-	return escapeOrClass.ReplaceAllStringFunc(pattern, func(part string) string {
-		if class, ok := strings.CutPrefix(part, "["); ok {
-			return "[" + insideClass.Replace(class)
-		}
-		return outsideClass.Replace(part)
-	})
-}
-
-// patternConstraint needs a backtracking engine: templates look ahead to state password rules, and as in
-// Heat the first match must be the one that spans the value.
+// patternConstraint needs the first match to be the one that spans the value, as Heat does.
 func patternConstraint(_ *parameter, definition value.Value) (constraint, error) {
 	if err := expect(definition, "allowed_pattern", value.KindString); err != nil {
 		return constraint{}, err
 	}
-	pattern, err := regexp2.Compile(`\A(?:` + fromPython(definition.Text()) + `)`)
+	compiled, err := pattern.Compile(definition.Text())
 	if err != nil {
 		return constraint{}, fmt.Errorf("allowed_pattern %s is not a valid regular expression", show(definition))
 	}
-	pattern.MatchTimeout = patternTimeout
 	return constraint{test: func(v value.Value) error {
-		match, err := pattern.FindStringMatch(plain(v))
+		match, err := compiled.FindStringMatch(plain(v))
 		if err != nil { // it quotes the value
 			return fmt.Errorf("%w: %s", errSlowPattern, show(definition))
 		}
@@ -209,4 +185,4 @@ func patternConstraint(_ *parameter, definition value.Value) (constraint, error)
 	}}, nil
 }
 
-var errSlowPattern = fmt.Errorf("the pattern takes longer than %s to match", patternTimeout)
+var errSlowPattern = fmt.Errorf("the pattern takes longer than %s to match", pattern.Timeout)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/source/internal/load"
 )
 
 const (
@@ -19,7 +20,7 @@ type embedding struct{ in, text string }
 
 // loadEmbedded compiles the template that an OS::Heat::Stack in t reads with get_file.
 func (c *compiler) loadEmbedded(t *template, name value.Value) {
-	location, err := locate(t.file, name.Text())
+	location, err := load.Locate(t.file, name.Text())
 	if name.Kind() != value.KindString || err != nil {
 		return // get_file reports it
 	}

@@ -2,12 +2,6 @@ package hot
 
 import (
 	"encoding/base64"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,6 +9,7 @@ import (
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/internal/yaml"
+	"github.com/damperhq/damper/source/internal/load"
 )
 
 // compiler fills in a Program. A location is a clean path within the repository, or a URL.
@@ -22,104 +17,21 @@ type compiler struct {
 	*Program
 	hinter
 	options      Options
-	files        map[string]file     // by location
+	files        *load.Loader
 	contents     map[string]string   // what get_file gives, by location
 	searched     map[*parameter]bool // for the names of templates
 	environments []value.Value
-}
-
-type file struct {
-	text string
-	err  error
-}
-
-func isURL(location string) bool {
-	return strings.HasPrefix(location, "https://") || strings.HasPrefix(location, "http://")
 }
 
 func isTemplateName(name string) bool {
 	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".template")
 }
 
-// locate returns the location that the file at base means by name.
-func locate(base, name string) (string, error) {
-	if isURL(name) {
-		base = name
-	}
-	if isURL(base) {
-		from, baseErr := url.Parse(base)
-		to, nameErr := url.Parse(name)
-		if baseErr != nil || nameErr != nil || from.User != nil || to.User != nil || !isURL(from.ResolveReference(to).String()) {
-			return "", errors.New("a URL must be a valid http or https one, with no credentials in it")
-		}
-		return from.ResolveReference(to).String(), nil
-	}
-	location := path.Join(path.Dir(base), name)
-	if path.IsAbs(name) || strings.Contains(name, "://") || !fs.ValidPath(location) {
-		return "", fmt.Errorf("%s lies outside the repository", name)
-	}
-	return location, nil
-}
-
 // read reports its faults at pos, where the file is named.
-func (c *compiler) read(pos diag.Pos, location string) (string, bool) {
-	f, seen := c.files[location]
-	if !seen {
-		data, err := c.open(location)
-		if len(data) > maxFileSize {
-			data, err = nil, fmt.Errorf("%s is larger than the limit of %d MiB", location, maxFileSize>>20)
-		}
-		f = file{string(data), err}
-		c.files[location] = f
-	}
-	c.faults.AddAt(pos, "", f.err)
-	return f.text, f.err == nil
-}
-
-func (c *compiler) open(location string) ([]byte, error) {
-	if len(c.files) >= maxFiles {
-		return nil, fmt.Errorf("the stack reads more than the limit of %d files", maxFiles)
-	}
-	if isURL(location) {
-		return c.fetch(location)
-	}
-	f, err := c.options.FS.Open(location)
-	if err != nil {
-		return nil, c.unreadable(location, err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return nil, c.unreadable(location, err)
-	}
-	return data, nil
-}
-
-func (c *compiler) fetch(location string) ([]byte, error) {
-	if c.options.Fetch == nil {
-		return nil, diag.Unsupportedf(diag.Pos{}, "cannot fetch %s: its host is not allowed", location)
-	}
-	data, err := c.options.Fetch(location)
-	if err != nil {
-		return nil, diag.Unsupportedf(diag.Pos{}, "cannot fetch %s: %v", location, err)
-	}
-	return data, nil
-}
-
-func (c *compiler) unreadable(location string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("file %s does not exist%s", location, c.hint(path.Base(location), func() (names []string) {
-			siblings, _ := fs.ReadDir(c.options.FS, path.Dir(location)) // no folder, no hint
-			for _, sibling := range siblings {
-				names = append(names, sibling.Name())
-			}
-			return names
-		}))
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot read %s: %w", location, err)
+func (c *compiler) read(pos diag.Pos, location string) ([]byte, bool) {
+	data, err := c.files.Read(location)
+	c.faults.AddAt(pos, "", err)
+	return data, err == nil
 }
 
 // document reads a file that holds a map, or nothing.
@@ -128,7 +40,7 @@ func (c *compiler) document(pos diag.Pos, location, what string) (value.Value, b
 	if !ok {
 		return value.Null, false
 	}
-	document, err := yaml.Parse(location, []byte(text))
+	document, err := yaml.Parse(location, text)
 	if document = document.OrAt(diag.Pos{File: location, Line: 1}); err == nil {
 		err = expect(document, what, value.KindMap, value.KindNull)
 	}
@@ -142,7 +54,7 @@ func (c *compiler) fileContent(from string, name value.Value) value.Value {
 		c.faults.Addf(name.Pos(), "get_file takes a literal file name, not %s", name.Kind())
 		return unknown
 	}
-	location, err := locate(from, name.Text())
+	location, err := load.Locate(from, name.Text())
 	if err != nil {
 		c.faults.AddAt(name.Pos(), "", err)
 		return unknown
@@ -152,7 +64,7 @@ func (c *compiler) fileContent(from string, name value.Value) value.Value {
 		return unknown
 	}
 	if _, seen := c.contents[location]; !seen {
-		c.contents[location] = asText(text)
+		c.contents[location] = asText(string(text))
 	}
 	return value.String(c.contents[location])
 }
@@ -196,7 +108,7 @@ func (c *compiler) loadType(t *template, name value.Value) {
 	if !isTemplateName(name.Text()) {
 		return
 	}
-	location, err := locate(t.file, name.Text())
+	location, err := load.Locate(t.file, name.Text())
 	if c.faults.AddAt(name.Pos(), "", err); err == nil {
 		c.template(name.Pos(), location)
 	}

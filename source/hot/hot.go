@@ -11,6 +11,7 @@ import (
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/internal/yaml"
+	"github.com/damperhq/damper/source/internal/load"
 )
 
 // Options say what to compile. Paths are relative to FS, and nothing outside it is read.
@@ -42,7 +43,7 @@ type Program struct {
 // an error, so that expanding it can add the faults that only evaluation finds.
 func Compile(options Options) (*Program, error) {
 	p := &Program{templates: map[string]*template{}, embeddings: map[embedding]*template{}, allowUnset: options.AllowUnset}
-	c := &compiler{Program: p, options: options, files: map[string]file{}, contents: map[string]string{}, searched: map[*parameter]bool{}}
+	c := &compiler{Program: p, options: options, files: load.New(options.FS, options.Fetch), contents: map[string]string{}, searched: map[*parameter]bool{}}
 	c.readEnvironments()
 	p.root = c.template(diag.Pos{File: options.Template}, options.Template)
 	c.loadRegistry(p.env.registry.types)

@@ -8,6 +8,7 @@ import (
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/source/internal/load"
 )
 
 // definition is a resource or a group's member, with its functions evaluated.
@@ -99,7 +100,7 @@ func (x *expansion) resolveType(d *definition) (target value.Value, key string, 
 	}
 	// A definition that came through a parameter names its file relative to where it was written.
 	for _, base := range []string{d.typeName.Pos().File, d.file} {
-		location, err := locate(base, name)
+		location, err := load.Locate(base, name)
 		if _, read := x.templates[location]; x.templates[base] != nil && (read || err != nil) {
 			if err != nil {
 				return unknown, "", err

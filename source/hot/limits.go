@@ -5,13 +5,10 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
-	"github.com/damperhq/damper/internal/yaml"
 )
 
 // The limits on one stack, with all that is nested in it. docs/templates.md states them.
 const (
-	maxFileSize  = yaml.MaxSize
-	maxFiles     = 2000
 	maxNesting   = 10
 	maxResources = 50_000
 	maxValue     = 16 << 20  // the weight of one value

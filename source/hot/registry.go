@@ -8,6 +8,7 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/source/internal/load"
 )
 
 // registry is the resource_registry as one stack sees it. A target is a type, or a template's location.
@@ -35,7 +36,7 @@ func (c *compiler) baseOf(section value.Value, outer string) string {
 	if base.IsNull() {
 		return outer
 	}
-	location, err := locate(outer, strings.TrimSuffix(base.Text(), "/")+"/index")
+	location, err := load.Locate(outer, strings.TrimSuffix(base.Text(), "/")+"/index")
 	if err != nil {
 		c.faults.Addf(base.Pos(), "base_url must be a folder in the repository, or an http or https URL")
 		return outer
@@ -61,7 +62,7 @@ func (c *compiler) mergeMappings(earlier, section value.Value, base string) valu
 			c.faults.Add(expect(target, "the target of "+entry.Key, value.KindString))
 			entry.Value = unknown
 		case isTemplateName(target.Text()):
-			location, err := locate(base, target.Text())
+			location, err := load.Locate(base, target.Text())
 			if entry.Value = value.String(location).At(target.Pos()); err != nil {
 				c.faults.AddAt(target.Pos(), "", err)
 				entry.Value = unknown
