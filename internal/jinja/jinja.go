@@ -28,7 +28,7 @@ const (
 
 type request struct {
 	Text      string      `json:"text"`
-	Variables value.Value `json:"variables"`
+	Variables value.Value `json:"variables"` // null asks only for a check of the syntax
 }
 
 type response struct {
@@ -40,11 +40,11 @@ type response struct {
 // The result is secret, or unknown, if any variable that the template mentions is.
 func Render(name, text string, variables value.Value) (value.Value, error) {
 	variables = mentioned(text, variables)
-	if !variables.IsKnown() {
-		_, err := Render(name, "{% if false %}"+text+"{% endif %}", value.Map()) // its syntax can still be checked
-		return value.Unknown("").DerivedFrom(variables), err
+	wanted := request{Text: text}
+	if variables.IsKnown() {
+		wanted.Variables = variables.Reveal()
 	}
-	question, err := json.Marshal(request{text, variables.Reveal()})
+	question, err := json.Marshal(wanted)
 	if err != nil {
 		return value.Unknown(""), err
 	}

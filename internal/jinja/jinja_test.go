@@ -44,7 +44,7 @@ func TestFaults(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"a\n{{ name ":                                     "Line: 2",
-		"{{ address }}\n{% for %}":                        "Line: 2",
+		"{{ address }}\n{% for %}":                        "'for'",
 		"{% include '" + file + "' %}":                    "cannot include other files",
 		"{% extends '" + file + "' %}":                    "cannot include other files",
 		"{{ disks | random }}":                            "random is not supported",

@@ -56,7 +56,7 @@ func render(question request) (text string, err error) {
 		}
 	}()
 	template, err := exec.NewTemplate(templateName, config.New(), onlyTemplate(question.Text), environment())
-	if err != nil {
+	if err != nil || question.Variables.IsNull() {
 		return "", err
 	}
 	variables, _ := question.Variables.Native().(map[string]any)

@@ -12,7 +12,7 @@ import (
 
 const (
 	// maxWork bounds the properties, operations and ancestors that are written out, since types multiply them.
-	maxWork = 2_000_000
+	maxWork = 1_000_000
 	// mostHints bounds the search for near names, which is quadratic in a file that is full of faults.
 	mostHints = 200
 )

@@ -1,9 +1,11 @@
 package dsl
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
@@ -21,6 +23,9 @@ var versionLine = regexp.MustCompile(`(?m)(^\x{FEFF}?'?|")` + versionKey + `["']
 
 // IsBlueprint reports whether data is meant to be a blueprint, even one with broken YAML.
 func IsBlueprint(data []byte) bool {
+	if utf8.Valid(data) && !bytes.Contains(data, []byte(versionKey)) && !bytes.Contains(data, []byte("node_templates")) {
+		return false // and a Heat template is not parsed twice
+	}
 	document, err := yaml.Parse("", data)
 	if err != nil {
 		return versionLine.Match(data)
