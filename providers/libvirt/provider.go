@@ -55,7 +55,7 @@ type kind struct {
 func New(options Options) *Provider {
 	options.URI = cmp.Or(options.URI, os.Getenv("LIBVIRT_DEFAULT_URI"), "qemu:///system")
 	p := &Provider{options: options, links: map[string]*link{}}
-	p.kinds = []*kind{poolKind, volumeKind, cloudInitKind, networkKind}
+	p.kinds = []*kind{poolKind, volumeKind, cloudInitKind, networkKind, domainKind}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }
