@@ -104,13 +104,13 @@ func (b *bench) script(name, text string) Result {
 	return b.succeed()
 }
 
-func (b *bench) fail(want string) *Error {
+func (b *bench) fail(want string) Error {
 	b.Helper()
 	_, err := b.run()
 	if err == nil || !strings.Contains(err.Error(), want) {
 		b.Fatalf("got error %v, want %q\n%s", err, want, strings.Join(b.logged, "\n"))
 	}
-	return err
+	return *err
 }
 
 // printed returns the lines of one level.

@@ -51,6 +51,30 @@ func TestScriptsAsPeopleSaveThem(t *testing.T) {
 	})
 }
 
+func TestOtherShells(t *testing.T) {
+	for _, shell := range []string{"bash", "busybox"} {
+		t.Run(shell, func(t *testing.T) {
+			program, err := exec.LookPath(shell)
+			if err != nil {
+				t.Skip(err)
+			}
+			b := newBench(t, Script).withAgent()
+			b.writeHome("bin/keep", "")
+			if err := os.Symlink(program, b.server.Home+"/bin/sh"); err != nil {
+				t.Fatal(err)
+			}
+			b.files["data"] = "-\x00\xff%"
+			b.script("a.sh", `od -An -tx1 "$(sh "$(command -v ctx)" download-resource data)"`)
+			b.wantPrinted("stdout", " 2d 00 ff 25")
+			b.wantPrinted("stderr")
+			ctx, cancel := context.WithCancel(t.Context())
+			if err := b.interrupt(ctx, cancel); !errors.Is(err, context.Canceled) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
 func TestProcessOptions(t *testing.T) {
 	b := newBench(t, Script)
 	b.set("process", map[string]any{"cwd": "/usr", "command_prefix": "X=1 sh -e", "stderr_to_stdout": true})
@@ -60,7 +84,7 @@ func TestProcessOptions(t *testing.T) {
 
 	b.set("process", map[string]any{"log_stderr": false})
 	b.load("a.sh", "echo out; echo CANARY >&2; exit 4")
-	if err := b.fail("status 4"); err.Abort || strings.Contains(fmt.Sprint(err, b.logged), "CANARY") {
+	if err := b.fail("status 4"); err.Abort || strings.Contains(fmt.Sprint(err.Err, b.logged), "CANARY") {
 		t.Errorf("got %+v and %q", err, b.logged)
 	}
 	b.set("process", map[string]any{"cwd": "absent"})

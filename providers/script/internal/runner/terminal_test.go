@@ -94,8 +94,8 @@ func TestTerminalFailures(t *testing.T) {
 		b, r := newRouter(t)
 		r.busy.Store(100)
 		b.set("calls", parseJSON("["+call+"]"))
-		if err := b.fail(""); fmt.Sprint(err.Abort, " ", err) != want {
-			t.Errorf("%s: got %v %v, want %s", call, err.Abort, err, want)
+		if err := b.fail(""); fmt.Sprint(err.Abort, " ", err.Err) != want {
+			t.Errorf("%s: got %v %v, want %s", call, err.Abort, err.Err, want)
 		}
 	}
 }

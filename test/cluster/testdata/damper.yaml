@@ -1,0 +1,3 @@
+stacks:
+  cluster:
+    template: cluster.yaml
