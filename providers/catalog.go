@@ -23,6 +23,7 @@ type Catalog struct {
 	kinds     map[string]*Kind
 	owners    map[*Kind]Provider
 	searchers map[Collection]Provider
+	watchers  []Watcher
 }
 
 // NewCatalog indexes the kinds and collections of providers.
@@ -31,6 +32,9 @@ func NewCatalog(providers ...Provider) *Catalog {
 	for _, provider := range providers {
 		for _, kind := range provider.Kinds() {
 			c.kinds[kind.Type], c.owners[kind] = kind, provider
+		}
+		if watcher, ok := provider.(Watcher); ok {
+			c.watchers = append(c.watchers, watcher)
 		}
 		for _, collection := range provider.Collections() {
 			c.searchers[collection] = provider
@@ -66,6 +70,9 @@ func (c *Catalog) Kinds() []*Kind {
 
 // Owner returns the provider of a kind.
 func (c *Catalog) Owner(kind *Kind) Provider { return c.owners[kind] }
+
+// Watchers returns the providers that hear of changes.
+func (c *Catalog) Watchers() []Watcher { return c.watchers }
 
 // Searcher returns the provider that can look names up in a collection, or nil.
 func (c *Catalog) Searcher(collection Collection) Provider { return c.searchers[collection] }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/reconcile/plan"
 )
@@ -109,13 +110,13 @@ func (a *answers) hasCloud(provider providers.Provider) bool {
 	return err == nil
 }
 
-func (a *answers) Inspect(kind *providers.Kind, id string) (providers.Object, error) {
-	return remember(a.objects, [2]string{kind.Type, id}, func() (providers.Object, error) {
+func (a *answers) Inspect(kind *providers.Kind, id string, whereabouts value.Value) (providers.Object, error) {
+	return remember(a.objects, [2]string{kind.Type, id + whereabouts.Key()}, func() (providers.Object, error) {
 		driver, err := a.driver(a.ctx, kind)
 		if err != nil {
 			return providers.Object{}, plan.ErrNoAnswer
 		}
-		return driver.Read(a.ctx, providers.Instance{ID: id}, providers.Freshness{})
+		return driver.Read(a.ctx, providers.Instance{ID: id, Properties: whereabouts}, providers.Freshness{})
 	})
 }
 

@@ -257,10 +257,16 @@ func (e *executor) await(ctx context.Context, watched []*state.Record, spent tim
 	if len(watched) > 0 {
 		due = time.After(time.Until(e.polled.Add(e.poll)))
 	}
+	var stirred <-chan struct{}
+	if len(e.running) == 0 {
+		stirred = e.stirred
+	}
 	var err error
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
+	case <-stirred:
+		err = e.observe(ctx, slices.Collect(maps.Values(e.records)))
 	case s := <-e.finished:
 		e.poll, err = firstPoll, e.collect(s)
 	case <-due:

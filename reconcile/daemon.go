@@ -44,6 +44,7 @@ func (d *Daemon) Run(ctx context.Context) {
 	checkouts := make(chan *Checkout)
 	var following sync.WaitGroup
 	following.Go(func() { d.follow(ctx, checkouts) })
+	stirs := d.listen(ctx, &following)
 	defer following.Wait()
 	defer d.drain()
 
@@ -64,6 +65,8 @@ func (d *Daemon) Run(ctx context.Context) {
 			d.callAll(ctx)
 		case <-d.Wake:
 			d.callAll(ctx)
+		case <-stirs.ready:
+			stirs.serve(d.workers)
 		case <-approvals.C:
 			d.collectApprovals(ctx)
 		case w := <-d.ended:
@@ -151,7 +154,8 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 	if stack == nil && abandoned == nil {
 		return
 	}
-	options := Options{Repair: true, resting: w.resting(), yieldAfter: max(d.Interval, shortestWait)}
+	w.stirred = make(chan struct{}, 1)
+	options := Options{Repair: true, stirred: w.stirred, resting: w.resting(), yieldAfter: max(d.Interval, shortestWait)}
 	ctx, w.stop = context.WithCancel(ctx)
 	go func() {
 		defer func() { d.ended <- w }()

@@ -89,6 +89,8 @@ type Options struct {
 	resting map[string]error // slots that failed lately, and are not tried in this pass
 	// yieldAfter ends a pass that only waits, so that the next one can look for drift.
 	yieldAfter time.Duration
+	// stirred has such a pass look for drift at once.
+	stirred <-chan struct{}
 }
 
 // Check validates a stack and judges it, with no cloud and no state.

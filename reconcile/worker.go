@@ -19,6 +19,8 @@ type worker struct {
 	due, overdue bool
 	stop         context.CancelFunc // set while a pass runs
 	outcome      outcome            // belongs to that pass until it has ended
+	stirred      chan struct{}      // tells that pass of events
+	calmAt       time.Time          // when events have their whole allowance of passes again
 
 	checkout *Checkout // of the latest pass that ran to its end
 	result   *Result

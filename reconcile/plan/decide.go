@@ -80,6 +80,7 @@ func (p *planner) keep(r *resource, record *state.Record) bool {
 	}
 	busy := seen.Status == providers.Busy
 	switch {
+	case r.relocate(differences):
 	case len(differences) > 0 && !unsure && (!busy || r.kind.OwnTimeout):
 		r.change = r.newChange(Update)
 		r.change.Fields, r.change.Drift = differences, onlyDrift(differences)
@@ -154,14 +155,14 @@ func (p *planner) build(r *resource, current *state.Record) {
 
 // inspect decides a resource that stands for someone else's object.
 func (p *planner) inspect(r *resource) {
-	r.node.Properties = value.Map() // Heat ignores them too
+	r.node.Properties = p.whereabouts(r)
 	current, id := p.current(r.node.Address), r.node.ExternalID.Reveal().PythonText().Text()
-	known := r.node.ExternalID.IsKnown()
-	if known && current != nil && current.External && current.Type == r.node.Type && current.ID == id {
+	known := r.node.ExternalID.IsKnown() && r.node.Properties.IsKnown()
+	if known && current != nil && current.External && current.Type == r.node.Type && current.ID == id && current.Properties.Equal(r.node.Properties) {
 		r.have = current
 	}
 	p.bind(r, r.have, nil)
-	r.want.External, r.want.Phase, r.want.Properties = true, state.Settled, value.Map()
+	r.want.External, r.want.Phase, r.want.Properties = true, state.Settled, r.node.Properties
 
 	err := ErrNoAnswer
 	if known {
@@ -169,7 +170,7 @@ func (p *planner) inspect(r *resource) {
 		if r.kind.Pure {
 			err = nil
 		} else if p.Cloud != nil {
-			r.seen.Object, err = p.Cloud.Inspect(r.kind, id)
+			r.seen.Object, err = p.Cloud.Inspect(r.kind, id, r.node.Properties)
 		}
 	}
 	r.want.Attributes = r.seen.Attributes.Merge(r.want.Attributes)
@@ -178,7 +179,7 @@ func (p *planner) inspect(r *resource) {
 		r.change = r.newChange(Defer)
 	case err != nil:
 		r.change = r.newChange(Wait)
-		r.change.Err = fmt.Errorf("external_id %s: %s", r.node.ExternalID, value.Scrub(err.Error(), r.node.ExternalID))
+		r.change.Err = fmt.Errorf("external_id %s: %s", r.node.ExternalID, value.Scrub(err.Error(), r.node.ExternalID, r.node.Properties))
 	case r.have == nil:
 		r.change = r.newChange(Note)
 		r.change.Supersedes = current

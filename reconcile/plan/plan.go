@@ -13,6 +13,7 @@ import (
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
 
@@ -52,7 +53,7 @@ type Observation struct {
 // Cloud answers questions about objects that are not the stack's own.
 type Cloud interface {
 	Lookup(collection providers.Collection, nameOrID string) (string, error)
-	Inspect(kind *providers.Kind, id string) (providers.Object, error)
+	Inspect(kind *providers.Kind, id string, whereabouts value.Value) (providers.Object, error)
 }
 
 // ErrNoAnswer is a Cloud's way to leave a value unknown, without it being a fault of the template.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/damperhq/damper/internal/graph"
@@ -86,7 +87,7 @@ func retained(record *state.Record) bool { return record.OnDelete == graph.Retai
 // when a template hands an object over with external_id, or when IDs are names and come back.
 func (p *planner) sharesObject(record *state.Record) bool {
 	same := func(r *resource) bool {
-		return r != nil && r.want != nil && r.have != record && r.want.Type == record.Type && r.want.ID == record.ID
+		return r != nil && r.want != nil && r.have != record && r.want.Type == record.Type && cmp.Or(r.seen.ID, r.want.ID) == record.ID
 	}
 	other := p.byID[record.ID]
 	return record.ID != "" && (same(p.byAddress[record.Address]) || same(other) && other.want.External)

@@ -81,6 +81,9 @@ func (p *planner) publish(r *resource) {
 	if id := r.id.Text(); id != "" && p.byID[id] == nil { // an attachment shares the ID of its volume
 		p.byID[id], p.labels[id] = r, string(r.node.Address)
 	}
+	if r.want.External && r.seen.ID != "" {
+		p.byID[r.seen.ID] = r
+	}
 	if name := r.want.Properties.Get("name"); r.kind.Collection != "" && name.Kind() == value.KindString {
 		p.byName[pinKey(r.kind.Collection, name)] = r
 	}
