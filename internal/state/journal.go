@@ -57,7 +57,7 @@ type NodeInstance struct {
 	// Patch leads from the runtime properties that the blueprint gives to the present ones.
 	Patch value.Stored `json:"patch"`
 	// Wrote holds each operation's part in that, by its ID.
-	Wrote   map[string]value.Stored `json:"wrote,omitempty"`
+	Wrote   map[string]value.Stored `json:"wrote"`
 	HostKey string                  `json:"host_key,omitempty"`
 }
 

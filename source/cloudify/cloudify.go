@@ -9,8 +9,11 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/source/cloudify/internal/dsl"
+	"github.com/damperhq/damper/source/cloudify/internal/plugin"
 )
 
 // Options say what to compile. Paths are relative to FS, and nothing outside it is read.
@@ -24,7 +27,7 @@ type Options struct {
 	AllowUnset bool
 	// Fetch reads a URL that a blueprint imports. If it is nil, URLs that are not built in are refused.
 	Fetch func(url string) ([]byte, error)
-	// Secret answers get_secret, once for each name in an expansion. If it is nil, every secret is unknown.
+	// Secret answers get_secret. Compile asks it for each name that is known by then. If it is nil, every secret is unknown.
 	Secret func(name string) (value.Value, error)
 }
 
@@ -33,7 +36,8 @@ type Program struct {
 	blueprint  *dsl.Blueprint
 	allowUnset bool
 	secret     func(name string) (value.Value, error)
-	units      []*unit // the outermost ones
+	secrets    map[string]secret // those that Compile has read
+	units      []*unit           // the outermost ones
 	// resources maps the paths of the files that an operation may ask for to their content.
 	resources map[*dsl.Operation]value.Value
 }
@@ -45,8 +49,40 @@ func Compile(options Options) (*Program, error) {
 		FS: options.FS, Blueprint: options.Template, InputsFiles: options.InputsFiles,
 		Inputs: options.Inputs, AllowUnset: options.AllowUnset, Fetch: options.Fetch,
 	})
-	p := &Program{blueprint: blueprint, allowUnset: options.AllowUnset}
-	err = errors.Join(err, p.nest(), p.gatherResources(options.FS))
-	p.secret = options.Secret // only now, so that compiling reads none
-	return p, err
+	p := &Program{blueprint: blueprint, allowUnset: options.AllowUnset, secret: options.Secret}
+	err = errors.Join(err, p.nest())
+	return p, errors.Join(err, p.rehearse(options.FS))
+}
+
+// rehearse evaluates all that can be without instances, for the files and the secrets that it names.
+// The faults of evaluating are met again by every real expansion.
+func (p *Program) rehearse(fsys fs.FS) error {
+	x := p.newExpansion(graph.Identity{}, nil)
+	var faults diag.List
+	p.resources = map[*dsl.Operation]value.Value{}
+	operations := func(all dsl.Operations, s *scope, properties ...value.Value) {
+		for _, operation := range all {
+			inputs := x.evaluateEach(operation.Inputs, s)
+			if operation.Plugin != dsl.Foreign && !plugin.Handles(operation) {
+				resources, err := gatherResources(fsys, p.blueprint, operation.Pos, inputs, properties)
+				p.resources[operation] = resources
+				faults.Add(err)
+			}
+		}
+	}
+	properties := map[*dsl.Node]value.Value{}
+	for _, node := range p.blueprint.Nodes {
+		own := &scope{self: standIn(node)}
+		properties[node] = x.evaluateEach(node.Properties, own)
+		operations(node.Operations, own, properties[node])
+		for _, r := range node.Relationships {
+			s := &scope{link: &link{Relationship: r, source: own.self, target: standIn(r.Target)}}
+			operations(r.SourceOperations, s, properties[node], properties[r.Target])
+			operations(r.TargetOperations, s, properties[node], properties[r.Target])
+		}
+	}
+	x.count(p.units, 1, map[*unit]int{})
+	x.evaluateEach(p.blueprint.Outputs, &scope{})
+	p.secrets = x.secrets
+	return faults.Err()
 }

@@ -1,6 +1,7 @@
 package cloudify
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/damperhq/damper/internal/diag"
@@ -24,9 +25,10 @@ type expansion struct {
 	stack graph.Identity
 	world graph.World
 
-	nodes           map[string]*dsl.Node
-	inputs, secrets map[string]value.Value
-	evaluating      map[string]bool // inputs and properties, to tell a cycle
+	nodes      map[string]*dsl.Node
+	inputs     map[string]value.Value
+	secrets    map[string]secret
+	evaluating map[string]bool // inputs and properties, to tell a cycle
 
 	whole     *replica // nil until the instances are laid out
 	replicas  []*replica
@@ -45,9 +47,10 @@ type expansion struct {
 func (p *Program) newExpansion(stack graph.Identity, world graph.World) *expansion {
 	x := &expansion{
 		Program: p, stack: stack, world: world,
-		nodes: map[string]*dsl.Node{}, inputs: map[string]value.Value{}, secrets: map[string]value.Value{},
+		nodes: map[string]*dsl.Node{}, inputs: map[string]value.Value{}, secrets: map[string]secret{},
 		evaluating: map[string]bool{}, byID: map[string]*instance{}, placed: map[graph.Address]bool{},
 	}
+	maps.Copy(x.secrets, p.secrets)
 	for _, node := range p.blueprint.Nodes {
 		x.nodes[node.Name] = node
 	}

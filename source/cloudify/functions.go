@@ -34,11 +34,7 @@ func (s *scope) note(i *instance) {
 	}
 }
 
-var functions = []string{"get_input", "get_secret", "get_property", "get_attribute", "get_attributes_list", "get_capability", "concat"}
-
-func isCall(v value.Value) bool {
-	return len(v.Entries()) == 1 && slices.Contains(functions, v.Entries()[0].Key)
-}
+var functions = []string{"get_input", "get_secret", "get_property", "get_attribute", "get_attributes_list", "concat"}
 
 // evaluateEach evaluates the values of a map, whose keys are names even if one is that of a function.
 func (x *expansion) evaluateEach(v value.Value, s *scope) value.Value {
@@ -50,7 +46,7 @@ func (x *expansion) evaluate(v value.Value, s *scope) value.Value {
 		return value.Unknown("")
 	}
 	evaluated := x.evaluateEach(v, s)
-	if !isCall(v) {
+	if !dsl.IsCall(v) {
 		x.admit(v.Pos(), value.Null)
 		return evaluated
 	}
@@ -74,6 +70,8 @@ func (x *expansion) call(function string, argument value.Value, pos diag.Pos, s 
 	switch {
 	case function == "get_capability":
 		return value.Null, diag.Unsupportedf(pos, "it is not supported; declare an input, and set it with from_stack in damper.yaml")
+	case !slices.Contains(functions, function):
+		return value.Null, diag.Unsupportedf(pos, "it is not supported")
 	case function == "concat":
 		return concat(argument, pos, s)
 	case !argument.IsKnown():
@@ -186,19 +184,22 @@ func (x *expansion) once(what string, pos diag.Pos, written value.Value, s *scop
 	return x.evaluate(written, s)
 }
 
+// secret is an answer of Options.Secret.
+type secret struct {
+	value value.Value
+	err   error
+}
+
 func (x *expansion) getSecret(name string, pos diag.Pos) value.Value {
-	v, ok := x.secrets[name]
-	if !ok {
-		v = value.Unknown("")
-		if x.secret != nil {
-			found, err := x.secret(name)
-			if x.faults.AddAt(pos, "", err); err == nil {
-				v = found
-			}
-		}
-		x.secrets[name] = v
+	found, ok := x.secrets[name]
+	if !ok && x.secret != nil {
+		found.value, found.err = x.secret(name)
+		x.secrets[name] = found
 	}
-	return v.Secret()
+	if x.faults.AddAt(pos, "", found.err); x.secret == nil || found.err != nil {
+		return value.Unknown("").Secret()
+	}
+	return found.value.Secret()
 }
 
 // subject returns the node that a function's first argument names, and the instances that it may mean.
@@ -253,7 +254,7 @@ func standIn(node *dsl.Node) *instance {
 // property evaluates no more than the path needs, since one part of a property may refer to another.
 func (x *expansion) property(i *instance, path []value.Value, s *scope) (value.Value, bool) {
 	written, depth := i.node.Properties, 0
-	for ok := true; depth < len(path) && (depth == 0 || !isCall(written)); depth++ {
+	for ok := true; depth < len(path) && (depth == 0 || !dsl.IsCall(written)); depth++ {
 		if written, ok = lifecycle.Dig(written, path[depth:depth+1]); !ok {
 			return value.Null, false
 		}

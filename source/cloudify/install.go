@@ -208,9 +208,13 @@ func (x *expansion) runPlugin(s step) {
 	var read []*instance
 	in := s.scope(&read)
 	properties, inputs := x.evaluateEach(i.node.Properties, in.of(i)), x.evaluateEach(s.operation.Inputs, in)
+	var target value.Value
+	if s.link != nil {
+		target = s.link.target.runtimeFor(in)
+	}
 	set, err := plugin.Run(plugin.Call{
 		Blueprint: x.blueprint, Node: i.node, Operation: s.operation, Deployment: x.stack.Name,
-		InstanceID: i.id, Properties: properties, Inputs: inputs, Runtime: i.runtime,
+		InstanceID: i.id, Properties: properties, Inputs: inputs, Runtime: i.runtime, Target: target,
 		Place: func(node *graph.Node) graph.Outcome {
 			node.Address, i.native = i.address, true
 			return x.extend(i, node, read)

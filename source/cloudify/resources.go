@@ -2,14 +2,12 @@ package cloudify
 
 import (
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/damperhq/damper/internal/diag"
-	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/source/cloudify/internal/dsl"
 )
@@ -22,33 +20,23 @@ var (
 	pathLike        = regexp.MustCompile(`[\pL\pN_.@+/-]+`)
 )
 
-// gatherResources finds the files that each operation may ask for. They go into its record, since the plan
+// gatherResources finds the files that an operation may ask for. They go into its record, since the plan
 // has to show a change to them, and an uninstall may come when the repository no longer has them.
-func (p *Program) gatherResources(fsys fs.FS) error {
-	p.resources = map[*dsl.Operation]value.Value{}
-	x := p.newExpansion(graph.Identity{}, nil) // its faults are met again by every real one
-	var faults diag.List
-	gather := func(operations dsl.Operations, s *scope, nodes ...*dsl.Node) {
-		for _, name := range slices.Sorted(maps.Keys(operations)) {
-			operation := operations[name]
-			if !slices.Contains([]dsl.Plugin{dsl.Script, dsl.Fabric, dsl.Terminal}, operation.Plugin) {
-				continue
-			}
-			g := gatherer{fsys: fsys, blueprint: p.blueprint, pos: operation.Pos, files: map[string]any{}, tried: map[string]bool{}}
-			g.gather(x.evaluateEach(operation.Inputs, s), nodes, x)
-			p.resources[operation] = value.Of(g.files)
-			faults.Add(g.faults.Err())
+func gatherResources(fsys fs.FS, blueprint *dsl.Blueprint, pos diag.Pos, inputs value.Value, properties []value.Value) (value.Value, error) {
+	g := gatherer{fsys: fsys, blueprint: blueprint, pos: pos, files: map[string]any{}, tried: map[string]bool{}}
+	for _, call := range inputs.Get("calls").Items() {
+		if template := call.Get("template"); template.Kind() == value.KindString && !template.IsEmpty() {
+			g.attach(template.Text(), template.OrAt(pos).Pos())
 		}
 	}
-	for _, node := range p.blueprint.Nodes {
-		gather(node.Operations, &scope{self: standIn(node)}, node)
-		for _, r := range node.Relationships {
-			s := &scope{link: &link{Relationship: r, source: standIn(node), target: standIn(r.Target)}}
-			gather(r.SourceOperations, s, node, r.Target)
-			gather(r.TargetOperations, s, node, r.Target)
+	if script := inputs.Get("script_path"); script.Kind() == value.KindString {
+		_, content, _ := blueprint.Resource(script.Text(), pos) // an expansion reports one that is missing
+		if g.tried[path.Clean(script.Text())] = true; asksForResource.Match(content) {
+			g.search(string(content))
+			g.searchValue(value.List(append(slices.Clip(properties), inputs)...))
 		}
 	}
-	return faults.Err()
+	return value.Of(g.files), g.faults.Err()
 }
 
 // gatherer finds the files of one operation.
@@ -61,28 +49,6 @@ type gatherer struct {
 	tried  map[string]bool
 	size   int
 	faults diag.List
-}
-
-func (g *gatherer) gather(inputs value.Value, nodes []*dsl.Node, x *expansion) {
-	for _, call := range inputs.Get("calls").Items() {
-		if template := call.Get("template"); template.Kind() == value.KindString {
-			g.attach(template.Text(), template.OrAt(g.pos).Pos())
-		}
-	}
-	script := inputs.Get("script_path")
-	if script.Kind() != value.KindString {
-		return
-	}
-	_, content, _ := g.blueprint.Resource(script.Text(), g.pos) // an expansion reports one that is missing
-	if !asksForResource.Match(content) {
-		return
-	}
-	g.tried[path.Clean(script.Text())] = true
-	g.search(string(content))
-	g.searchValue(inputs)
-	for _, node := range nodes {
-		g.searchValue(x.evaluateEach(node.Properties, &scope{self: standIn(node)}))
-	}
 }
 
 func (g *gatherer) searchValue(v value.Value) {
