@@ -36,6 +36,7 @@ type app struct {
 	timeout      time.Duration
 	verbose      bool
 	libvirt      libvirtFlags
+	scripts      scriptFlags
 }
 
 func (a *app) register(root *cobra.Command) {
@@ -47,6 +48,7 @@ func (a *app) register(root *cobra.Command) {
 	flags.StringSliceVar(&a.allowedHosts, "allow-host", nil, "a host from which templates may fetch URLs; may be repeated")
 	flags.Var(positive(&a.timeout, time.Hour), "timeout", "longest wait for one object")
 	a.libvirt.register(flags)
+	a.scripts.register(flags)
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show everything")
 	addChoice(root, &a.format, "format", "form of the output", "text", "json")
 	addChoice(root, &a.policy, "policy", "whether a denial stops a change, or is only reported", "enforce", "audit")
@@ -101,7 +103,7 @@ func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconcil
 		hub.JobTimeout = a.timeout
 	}
 	return &reconcile.Reconciler{
-		Catalog: catalog(hub, "", a.libvirt.provider(a.allowedHosts)), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
+		Catalog: catalog(hub, "", a.scripts.provider(store), a.libvirt.provider(a.allowedHosts)), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
 		Audit: a.policy == "audit", Fetch: source.Fetcher(a.allowedHosts), Timeout: a.timeout,
 	}
 }

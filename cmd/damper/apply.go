@@ -96,6 +96,11 @@ func (a *app) carryOut(cmd *cobra.Command, store *state.Store, job job) error {
 		return err
 	}
 	defer guests.close()
+	scripts, err := a.startScripts(cmd, store, false)
+	if err != nil {
+		return err
+	}
+	defer scripts.Close()
 	reconciler := a.reconciler(store, guests.hub)
 	reconciler.Deaf = guests.deaf
 

@@ -82,6 +82,11 @@ func (a *app) run(cmd *cobra.Command, f runFlags) error {
 		return err
 	}
 	defer guests.close()
+	scripts, err := a.startScripts(cmd, store, true)
+	if err != nil {
+		return err
+	}
+	defer scripts.Close()
 
 	log, reconciler := a.logger(cmd), a.reconciler(store, guests.hub)
 	reconciler.Deaf, reconciler.Events = guests.deaf, report.Log(log)

@@ -82,6 +82,33 @@ func (s *Store) SaveOperation(ctx context.Context, stack string, operation *Oper
 	return err
 }
 
+// ChangeFailedOperation edits an operation's journal in a transaction if it has failed, and reports whether it had.
+func (s *Store) ChangeFailedOperation(ctx context.Context, id string, change func(*Operation)) (failed bool, err error) {
+	err = s.transact(ctx, func(tx *sql.Tx) error {
+		var body []byte
+		var operation Operation
+		if err := tx.QueryRowContext(ctx, `SELECT body FROM operations WHERE id = $1`, id).Scan(&body); err != nil {
+			return err
+		}
+		if err := s.unseal(body, &operation); err != nil || operation.Stage != GivenUp && !s.CutOff(&operation) {
+			return err
+		}
+		failed = true
+		change(&operation)
+		body, err := s.seal(&operation)
+		if err == nil {
+			_, err = tx.ExecContext(ctx, `UPDATE operations SET body = $1 WHERE id = $2`, body, id)
+		}
+		return err
+	})
+	return failed, err
+}
+
+// CutOff reports whether the process that was running an operation has gone.
+func (s *Store) CutOff(operation *Operation) bool {
+	return operation.Stage == Running && !s.Alive(operation.Worker)
+}
+
 // Log returns an operation's log.
 func (s *Store) Log(ctx context.Context, id string) (lines []LogLine, err error) {
 	err = s.read(ctx, &lines, `SELECT log FROM operations WHERE id = $1`, id)

@@ -27,8 +27,15 @@ func journalID(instance providers.Instance) string {
 }
 
 func (d driver) Admit(properties value.Value, deleting bool) error {
+	if d.options.Preview || when(properties) == lifecycle.Never || deleting && when(properties) == lifecycle.Install {
+		return nil
+	}
+	return d.allowed(properties)
+}
+
+func (d driver) allowed(properties value.Value) error {
 	where := properties.Get("runs_on").Text()
-	if where == "" || deleting && when(properties) != lifecycle.Uninstall || slices.Contains(d.options.Allowed, where) {
+	if where == "" || slices.Contains(d.options.Allowed, where) {
 		return nil
 	}
 	place := "over SSH"
@@ -178,7 +185,7 @@ func (d driver) takeOver(ctx context.Context, instance providers.Instance, journ
 
 // start runs an operation that is not running, unless it has used up its attempts and nobody has asked for more.
 func (d driver) start(ctx context.Context, instance providers.Instance, journal *state.Operation) error {
-	if err := d.Admit(instance.Properties, false); err != nil {
+	if err := d.allowed(instance.Properties); err != nil {
 		return err
 	}
 	unchanged := journal.Cause == digest(instance)

@@ -20,6 +20,8 @@ type Options struct {
 	Store *state.Store // without one, operations can only be planned
 	// Allowed lists where scripts may run: lifecycle.OpsHost, lifecycle.SSH or both.
 	Allowed []string
+	// Preview plans scripts as if they were allowed, so that people can read them before they decide.
+	Preview bool
 	// Unattended keeps an operation that has failed from running again until it changes or the operator says so.
 	Unattended bool
 	// Timeout bounds an operation with all its attempts. Zero means an hour.
