@@ -27,6 +27,8 @@ type Checkout struct {
 	AllowUnset bool
 	// Mapped holds the types, or prefixes that end in "*", which environments lying near such templates map.
 	Mapped []string
+	// PolicyDir holds the rules for such templates.
+	PolicyDir string
 
 	mu        sync.Mutex
 	rulebooks map[string]*rulebook // by folder

@@ -32,6 +32,8 @@ type Desired struct {
 	// caution says why even harmless changes need approval.
 	caution string
 	removal bool
+	// assumedID, if set, is the ID of the stack while it is not built.
+	assumedID string
 }
 
 // history is what the state holds as a stack's source.

@@ -22,7 +22,7 @@ func (p *pass) judge(ctx context.Context, current *plan.Plan) {
 		in.Waivers = append(in.Waivers, policy.Waiver(each))
 	}
 	for _, c := range current.Changes {
-		if c.Acts() && c.Action != plan.Retain && !p.offline {
+		if c.Acts() && c.Action != plan.Retain && (!p.offline || p.foresees) {
 			in.Changes = append(in.Changes, policy.Change{
 				Address: c.Address, Type: c.Type, Action: string(c.Action),
 				Drift: c.Drift, Destructive: c.Destructive, Fields: c.FieldNames(),

@@ -25,6 +25,8 @@ type pass struct {
 	digest  string
 	lease   *state.Lease // nil if the pass only looks
 	offline bool
+	// foresees means that the changes of an offline plan are worth judging: they are those from a base.
+	foresees bool
 	// repairing means that desired is the last good source, which stands in for a refused one.
 	repairing bool
 	announced bool
@@ -64,6 +66,7 @@ func (p *pass) run(ctx context.Context) *Result {
 	}
 
 	first, faults := p.plan()
+	p.result.expanded = first
 	p.result.Warnings, p.result.Notices = first.Warnings(), first.Notices()
 	p.judge(ctx, first)
 	faults = errors.Join(p.desired.faults, faults, p.obstacles(ctx, first), p.strayMoves(first))
@@ -94,7 +97,7 @@ func (p *pass) run(ctx context.Context) *Result {
 }
 
 func (p *pass) load(ctx context.Context) error {
-	p.stack = &state.Stack{Identity: graph.Identity{Name: p.desired.Name, ID: uuid.NewString()}}
+	p.stack = &state.Stack{Identity: graph.Identity{Name: p.desired.Name, ID: cmp.Or(p.desired.assumedID, uuid.NewString())}}
 	connection := &connection{
 		catalog: p.Catalog, cloud: p.desired.Inputs.Cloud, pos: p.desired.Pos,
 		sessions: map[string]providers.Session{}, failures: map[string]error{},

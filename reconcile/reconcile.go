@@ -55,6 +55,7 @@ type Result struct {
 
 	// built means that all the stack's resources have been made, so that other stacks can use them.
 	built      bool
+	expanded   *plan.Plan       // the first plan, even one with faults
 	unfinished bool             // it ended while objects were still busy
 	digest     string           // of the source
 	failures   map[string]error // by slot

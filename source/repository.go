@@ -75,9 +75,8 @@ func findManifests(fsys fs.FS, dir string, faults *diag.List) (manifests []strin
 	return manifests
 }
 
-// findPolicy returns the policy folder beside the outermost manifest at or above file.
-// Rules beside an inner manifest are a fault, so that nobody relies on rules that never run.
-func findPolicy(fsys fs.FS, file string, manifests []string) (string, error) {
+// PolicyDir returns the policy folder beside the outermost of the sorted manifests at or above file.
+func PolicyDir(file string, manifests []string) string {
 	top := path.Dir(file)
 	for dir := top; dir != "."; {
 		dir = path.Dir(dir)
@@ -85,7 +84,12 @@ func findPolicy(fsys fs.FS, file string, manifests []string) (string, error) {
 			top = dir
 		}
 	}
-	used, own := path.Join(top, policyDirName), path.Join(path.Dir(file), policyDirName)
+	return path.Join(top, policyDirName)
+}
+
+// findPolicy takes rules beside an inner manifest for a fault, so that nobody relies on rules that never run.
+func findPolicy(fsys fs.FS, file string, manifests []string) (string, error) {
+	used, own := PolicyDir(file, manifests), path.Join(path.Dir(file), policyDirName)
 	if own == used {
 		return used, nil
 	}

@@ -35,6 +35,7 @@ type app struct {
 	allowedHosts []string
 	timeout      time.Duration
 	verbose      bool
+	review       reviewFlags
 	libvirt      libvirtFlags
 	scripts      scriptFlags
 }

@@ -23,7 +23,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Example: "  damper apply\n  damper apply -t cluster.yaml -e prod.yaml --stack cluster --yes",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) (err error) {
-			if job.workspace, err = openDeclared(one, dirs, a.stacks); err != nil {
+			if job.workspace, err = a.openDeclared(one, dirs); err != nil {
 				return err
 			}
 			job.FS = source.Record(job.FS) // what is applied is what was shown, whatever is saved meanwhile

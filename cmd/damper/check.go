@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/damperhq/damper/internal/report"
 	"github.com/damperhq/damper/policy"
 	"github.com/damperhq/damper/reconcile"
 	"github.com/spf13/cobra"
@@ -19,7 +18,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Validate templates and run policy, offline",
 		Long: `Check validates the stacks that damper.yaml files declare, and judges them against policy.
 Where there is no damper.yaml it finds every template, and takes unset parameters as unknown.`,
-		Example: "  damper check\n  damper check -t cluster.yaml -e prod.yaml --format json",
+		Example: "  damper check\n  damper check --base origin/main --format markdown\n  damper check -t cluster.yaml -e prod.yaml --format json",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			workspaces, err := a.openForCheck(one, paths)
 			if err != nil {
@@ -29,6 +28,7 @@ Where there is no damper.yaml it finds every template, and takes unset parameter
 		},
 	}
 	one.register(cmd)
+	a.registerReview(cmd)
 	return cmd
 }
 
@@ -45,50 +45,35 @@ func (a *app) openForCheck(one templateFlags, paths []string) ([]*workspace, err
 		if info, err := os.Stat(path); one.template != "" || err == nil && !info.IsDir() && filepath.Base(path) != manifestName {
 			flags.template, dirs = path, nil
 		}
-		w, err := flags.open(dirs, a.stacks)
-		if err == nil && w.loose && flags.template == "" {
-			if err = w.findTemplates(); err == nil && len(w.Stacks) == 0 {
-				err = fmt.Errorf("found no %s and no template in %s", manifestName, w.Origin)
-			}
+		w, err := flags.open(dirs, request{stacks: a.stacks, revision: a.review.head, checking: true})
+		if err == nil && w.isEmpty() && a.review.base == "" {
+			err = w.errEmpty()
 		}
 		if err != nil {
 			return nil, err
 		}
-		w.AllowUnset, w.loose = w.loose, w.loose || len(paths) > 1
+		w.loose = w.loose || len(paths) > 1
 		workspaces = append(workspaces, w)
 	}
 	return workspaces, nil
 }
 
 func (a *app) check(cmd *cobra.Command, workspaces []*workspace) error {
-	ctx, out, reconciler := cmd.Context(), a.printer(cmd.OutOrStdout()), a.reconciler(nil, nil)
-	findings, checked, noun := []policy.Finding{}, 0, "stack"
+	var o outcome
 	for _, w := range workspaces {
-		results, err := reconciler.Each(ctx, w.Checkout, w.only, func(d *reconcile.Desired) *reconcile.Result { return reconciler.Check(ctx, d) })
+		review, err := a.examine(cmd, a.reconciler(nil, nil), w, false)
 		if err != nil {
 			return err
 		}
-		out.Path, checked = w.display, checked+len(results)
-		findings = append(findings, out.Locate(report.Findings(results, w.Err, true))...)
-		if out.NamesStacks = !w.AllowUnset; w.AllowUnset {
-			noun = "template"
-		}
+		o.add(w, review)
 	}
-	if a.json() {
-		if err := out.JSON(map[string]any{"findings": findings}); err != nil {
-			return err
-		}
-	} else {
-		out.Findings(findings)
-		out.Verdict(findings, checked, noun)
-	}
-	return a.verdict(findings)
+	return a.conclude(cmd, o)
 }
 
 // verdict fails on any fault, and on a denial unless policy only audits.
 func (a *app) verdict(findings []policy.Finding) error {
 	if slices.ContainsFunc(findings, func(f policy.Finding) bool {
-		return f.Severity == policy.Deny && (report.IsFault(f) || a.policy != "audit")
+		return f.Severity == policy.Deny && (reconcile.IsFault(f) || a.policy != "audit")
 	}) {
 		return exitFailure
 	}

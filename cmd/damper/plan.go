@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/damperhq/damper/internal/guest"
@@ -25,7 +24,7 @@ func (a *app) planCommand() *cobra.Command {
 		Example: "  damper plan\n  damper plan -t cluster.yaml --parameter size=5 --stack cluster",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			w, err := openDeclared(one, dirs, a.stacks)
+			w, err := a.openDeclared(one, dirs)
 			if err != nil {
 				return err
 			}
@@ -36,30 +35,30 @@ func (a *app) planCommand() *cobra.Command {
 			if reconciler.Store != nil {
 				defer reconciler.Store.Close()
 			}
-			if err := w.standInForSource(cmd.Context(), reconciler.Store); err != nil {
+			review, err := a.examine(cmd, reconciler, w, true)
+			if err != nil {
 				return err
 			}
-			results, err := planAll(cmd.Context(), reconciler, w)
-			if err == nil {
-				err = a.showPlans(cmd, w, results)
-			}
-			if err == nil && exitCode && hasChanges(results) {
+			var o outcome
+			o.add(w, review)
+			if err = a.conclude(cmd, o); err == nil && exitCode && slices.ContainsFunc(review.Stacks, func(s *reconcile.StackReview) bool { return len(s.Changes) > 0 }) {
 				return exitChanges
 			}
 			return err
 		},
 	}
 	one.register(cmd)
+	a.registerReview(cmd)
 	guests.register(cmd)
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with status 2 when there are changes")
 	return cmd
 }
 
 // openDeclared opens a workspace that has to say what its stacks are.
-func openDeclared(one templateFlags, dirs, stacks []string) (*workspace, error) {
-	w, err := one.open(dirs, stacks)
-	if err == nil && w.loose && one.template == "" {
-		return nil, fmt.Errorf("found no %s in %s; for one template, pass --template", manifestName, w.Origin)
+func (a *app) openDeclared(one templateFlags, dirs []string) (*workspace, error) {
+	w, err := one.open(dirs, request{stacks: a.stacks, revision: a.review.head})
+	if err == nil && w.isEmpty() && a.review.base == "" {
+		return nil, w.errEmpty()
 	}
 	return w, err
 }
@@ -102,10 +101,6 @@ func (w *workspace) standInForSource(ctx context.Context, store *state.Store) er
 	return err
 }
 
-func planAll(ctx context.Context, reconciler *reconcile.Reconciler, w *workspace) ([]*reconcile.Result, error) {
-	return reconciler.Each(ctx, w.Checkout, w.only, func(d *reconcile.Desired) *reconcile.Result { return reconciler.Plan(ctx, d) })
-}
-
 // showPlans writes the plans to stdout and what was found to stderr. It fails if anything stands in their way.
 func (a *app) showPlans(cmd *cobra.Command, w *workspace, results []*reconcile.Result) error {
 	out, findings := a.printer(cmd.OutOrStdout()), a.findings(cmd, w, results)
@@ -120,7 +115,7 @@ func (a *app) showPlans(cmd *cobra.Command, w *workspace, results []*reconcile.R
 }
 
 func (a *app) findings(cmd *cobra.Command, w *workspace, results []*reconcile.Result) []policy.Finding {
-	return a.diagnostics(cmd, w, results).Locate(report.Findings(results, w.Err, false))
+	return a.diagnostics(cmd, w, results).Locate(reconcile.Findings(results, w.Err, false))
 }
 
 func (a *app) diagnostics(cmd *cobra.Command, w *workspace, results []*reconcile.Result) *report.Printer {

@@ -155,7 +155,9 @@ func (a *app) withOperations(run func(*cobra.Command, *state.Store, string, []*s
 
 func operationsWithin(ctx context.Context, store *state.Store, stack string, within []string) ([]*state.Operation, error) {
 	operations, err := store.Operations(ctx, stack)
-	slices.SortFunc(operations, func(a, b *state.Operation) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Address, b.Address)) })
+	slices.SortFunc(operations, func(a, b *state.Operation) int {
+		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Address, b.Address))
+	})
 	if err != nil || len(within) == 0 {
 		return operations, err
 	}

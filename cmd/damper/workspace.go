@@ -19,6 +19,7 @@ import (
 	"github.com/damperhq/damper/reconcile"
 	"github.com/damperhq/damper/source"
 	"github.com/damperhq/damper/source/folder"
+	"github.com/damperhq/damper/source/git"
 	"github.com/damperhq/damper/source/hot"
 	"github.com/spf13/cobra"
 )
@@ -31,8 +32,17 @@ type workspace struct {
 	root string   // the folder that templates cannot leave
 	only []string // the stacks to work on; none means all
 	// loose means that no damper.yaml declares the stacks.
-	loose     bool
-	policyDir string // for the templates that findTemplates finds
+	loose   bool
+	request request
+}
+
+// request is what a workspace was opened for. It holds for any revision.
+type request struct {
+	dir      string        // within the root
+	template *source.Stack // in place of the stacks of dir
+	stacks   []string
+	revision string // to read in place of the disk
+	checking bool   // takes loose templates for stacks, and their unset parameters as unknown
 }
 
 // templateFlags name one template, as the flags of `openstack stack create` do.
@@ -49,19 +59,19 @@ func (f *templateFlags) register(cmd *cobra.Command) {
 }
 
 // open returns the workspace of --template if that is given, and otherwise the one at dir.
-func (f *templateFlags) open(dirs, stacks []string) (*workspace, error) {
+func (f *templateFlags) open(dirs []string, asked request) (*workspace, error) {
 	switch {
 	case f.template != "" && len(dirs) > 0:
 		return nil, fmt.Errorf("give --template or %s, not both", dirs[0])
 	case f.template != "":
-		return f.openTemplate(stacks)
+		return f.openTemplate(asked)
 	case len(f.environments)+len(f.parameters) > 0:
 		return nil, errors.New("--environment and --parameter go with --template; a repository sets them in " + manifestName)
 	}
-	return openFolder(cmp.Or(append(dirs, ".")...), stacks)
+	return openFolder(cmp.Or(append(dirs, ".")...), asked)
 }
 
-func (f *templateFlags) openTemplate(stacks []string) (*workspace, error) {
+func (f *templateFlags) openTemplate(asked request) (*workspace, error) {
 	files, err := realPaths(append([]string{f.template}, f.environments...)...)
 	if err != nil {
 		return nil, err
@@ -70,7 +80,7 @@ func (f *templateFlags) openTemplate(stacks []string) (*workspace, error) {
 	if root == "" || slices.ContainsFunc(files, func(file string) bool { return !within(file, root) }) {
 		root = filepath.VolumeName(files[0]) + string(filepath.Separator) // there is no repository to stay inside
 	}
-	w, err := newWorkspace(root, files[0])
+	w, err := newWorkspace(root, files[0], asked)
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +95,12 @@ func (f *templateFlags) openTemplate(stacks []string) (*workspace, error) {
 		}
 		stack.Parameters = stack.Parameters.With(key, value.String(text))
 	}
-	if len(stacks) > 1 {
+	if len(asked.stacks) > 1 {
 		return nil, errors.New("one template makes one stack; give --stack once")
 	}
-	stack.Name = cmp.Or(append(stacks, stack.Name)...)
-	// One template may make many stacks, and naming one says nothing about the others.
-	w.Repository, w.only, w.loose = &source.Repository{Stacks: []*source.Stack{stack}}, []string{stack.Name}, true
-	return w, source.CheckName(stack.Name)
+	stack.Name = cmp.Or(append(asked.stacks, stack.Name)...)
+	w.request.template = stack
+	return w, cmp.Or(source.CheckName(stack.Name), w.load())
 }
 
 var unfitForName = regexp.MustCompile(`^[^A-Za-z]+|[^A-Za-z0-9_.-]`)
@@ -104,7 +113,7 @@ func looseStack(template string) *source.Stack {
 
 // openFolder loads the stacks declared in dir. In a git work tree their templates may lie anywhere,
 // and a damper.yaml further up brings its policy, its waivers and the stacks to import from.
-func openFolder(dir string, stacks []string) (*workspace, error) {
+func openFolder(dir string, asked request) (*workspace, error) {
 	dirs, err := realPaths(dir)
 	if err != nil {
 		return nil, err
@@ -115,20 +124,42 @@ func openFolder(dir string, stacks []string) (*workspace, error) {
 		}
 		dirs[0] = filepath.Dir(dirs[0])
 	}
-	root, top := cmp.Or(workTree(dirs[0]), dirs[0]), dirs[0]
-	for above := top; above != root; {
-		if above = filepath.Dir(above); exists(filepath.Join(above, manifestName)) {
-			top = above
-		}
+	root := cmp.Or(workTree(dirs[0]), dirs[0])
+	if asked.revision != "" && git.IsRepository(dirs[0]) { // it may be bare
+		root = dirs[0]
 	}
-	w, err := newWorkspace(root, top)
+	w, err := newWorkspace(root, dirs[0], asked)
 	if err != nil {
 		return nil, err
 	}
-	w.Repository, w.only = source.LoadWithin(w.FS, w.name(top)), stacks
-	if top != dirs[0] && len(stacks) == 0 {
+	w.request.dir = w.name(dirs[0])
+	return w, w.load()
+}
+
+// load finds the stacks that the request stands for.
+func (w *workspace) load() error {
+	has := func(name string) bool { _, err := fs.Lstat(w.FS, name); return !errors.Is(err, fs.ErrNotExist) }
+	dir, top := w.request.dir, w.request.dir
+	w.Repository, w.loose = &source.Repository{}, true
+	if stack := w.request.template; stack != nil {
+		if has(stack.Template) {
+			w.Stacks = []*source.Stack{stack}
+		}
+		// One template may make many stacks, and naming one says nothing about the others.
+		w.only, w.AllowUnset = []string{stack.Name}, w.request.checking
+		return nil
+	}
+	for above := top; above != "."; {
+		if above = path.Dir(above); has(path.Join(above, manifestName)) {
+			top = above
+		}
+	}
+	if w.only = w.request.stacks; has(top) {
+		w.Repository = source.LoadWithin(w.FS, top)
+	}
+	if top != dir && len(w.only) == 0 {
 		for _, stack := range w.Stacks {
-			if graph.Address(stack.Pos.File).Within(graph.Address(w.name(dirs[0]))) {
+			if graph.Address(stack.Pos.File).Within(graph.Address(dir)) {
 				w.only = append(w.only, stack.Name)
 			}
 		}
@@ -136,10 +167,24 @@ func openFolder(dir string, stacks []string) (*workspace, error) {
 			w.Repository = &source.Repository{Waivers: w.Waivers}
 		}
 	}
-	if w.loose = len(w.Manifests) == 0 && w.Err == nil; w.loose {
-		w.Origin, w.policyDir = dirs[0], path.Join(w.name(top), "policy")
+	if w.loose = len(w.Manifests) == 0 && w.Err == nil; !w.loose {
+		w.Origin = filepath.Join(w.root, top)
+		return nil
 	}
-	return w, nil
+	w.Origin, w.PolicyDir, w.AllowUnset = filepath.Join(w.root, dir), path.Join(top, "policy"), w.request.checking
+	if !w.request.checking || !has(dir) {
+		return nil
+	}
+	return w.findTemplates()
+}
+
+func (w *workspace) isEmpty() bool { return w.loose && len(w.Stacks) == 0 }
+
+func (w *workspace) errEmpty() error {
+	if w.request.checking {
+		return fmt.Errorf("found no %s and no template in %s", manifestName, w.Origin)
+	}
+	return fmt.Errorf("found no %s in %s; for one template, pass --template", manifestName, w.Origin)
 }
 
 // findTemplates makes a stack of every template in a folder that has no damper.yaml.
@@ -156,7 +201,7 @@ func (w *workspace) findTemplates() error {
 		data, _ := fs.ReadFile(w.FS, name) // what cannot be read is not known to be a template
 		if hot.IsTemplate(data) {
 			stack := looseStack(name)
-			stack.PolicyDir = w.policyDir
+			stack.PolicyDir = w.PolicyDir
 			w.Stacks = append(w.Stacks, stack)
 		} else if environment, err := yaml.Parse(name, data); err == nil {
 			w.Mapped = append(w.Mapped, environment.Get("resource_registry").Keys()...)
@@ -165,9 +210,22 @@ func (w *workspace) findTemplates() error {
 	})
 }
 
-func newWorkspace(root, origin string) (*workspace, error) {
-	fsys, err := folder.FS(root)
-	return &workspace{Checkout: &reconcile.Checkout{FS: fsys, Origin: origin}, root: root}, err
+func newWorkspace(root, origin string, asked request) (w *workspace, err error) {
+	w = &workspace{Checkout: &reconcile.Checkout{Origin: origin}, root: root, request: asked}
+	if asked.revision == "" {
+		w.FS, err = folder.FS(root)
+		return w, err
+	}
+	history, err := w.history()
+	if err != nil {
+		return nil, err
+	}
+	revision, err := history.Revision(asked.revision)
+	if err != nil {
+		return nil, fmt.Errorf("--head: %w", err)
+	}
+	w.FS, w.Revision = revision.FS, revision.ID
+	return w, nil
 }
 
 // name returns the name within the workspace of a real path.

@@ -27,6 +27,11 @@ var costRemarks = map[providers.Cost]string{
 	providers.Replace: "  (forces replacement)",
 }
 
+// labeler tells what an ID stands for.
+type labeler interface {
+	Label(id string) (string, bool)
+}
+
 // detail is a line under a change.
 type detail struct {
 	style        color.Attribute
@@ -34,14 +39,14 @@ type detail struct {
 }
 
 // outline describes new objects on one line, by the fields that they have in common.
-func outline(changes *plan.Plan, alike []*plan.Change) string {
+func outline(names labeler, alike []*plan.Change) string {
 	var parts []string
 	for _, name := range outlined {
 		v := wanted(alike[0], name)
 		if v.IsNull() || !v.IsKnown() || slices.ContainsFunc(alike, func(c *plan.Change) bool { return !wanted(c, name).Equal(v) }) {
 			continue
 		}
-		parts = append(parts, name+"="+shorten(label(changes, v).PythonText().Text()))
+		parts = append(parts, name+"="+shorten(label(names, v).PythonText().Text()))
 	}
 	return strings.Join(parts, " ")
 }
@@ -53,13 +58,13 @@ func wanted(c *plan.Change, field string) value.Value {
 	return value.Null
 }
 
-func (p *Printer) details(changes *plan.Plan, c *plan.Change) []detail {
+func (p *Printer) details(names labeler, c *plan.Change) []detail {
 	var details []detail
 	for _, d := range c.Fields {
 		if c.Action == plan.Create && !p.Verbose && !d.Field.Reviewed && d.Field.Name != "rules" { // a firewall is what reviewers read
 			continue
 		}
-		lines := p.difference(changes, d)
+		lines := p.difference(names, d)
 		if len(lines) > longestDiff && !p.Verbose {
 			lines = append(lines[:longestDiff:longestDiff], detail{style: faint, text: fmt.Sprintf("  and %d more lines; see --verbose", len(lines)-longestDiff)})
 		}
@@ -75,9 +80,9 @@ func (p *Printer) details(changes *plan.Plan, c *plan.Change) []detail {
 }
 
 // difference returns at least one line.
-func (p *Printer) difference(changes *plan.Plan, d plan.Difference) []detail {
+func (p *Printer) difference(names labeler, d plan.Difference) []detail {
 	name := d.Field.Name
-	show := func(field *providers.Field, v value.Value) string { return p.show(changes, field, v) }
+	show := func(field *providers.Field, v value.Value) string { return p.show(names, field, v) }
 	shaped := func(kind value.Kind) bool {
 		fits := func(v value.Value) bool { return v.IsNull() || v.Kind() == kind && !v.IsSecret() }
 		return fits(d.Old) && fits(d.New)
@@ -117,6 +122,9 @@ func (p *Printer) difference(changes *plan.Plan, d plan.Difference) []detail {
 	case d.New.HasSecret() && d.Old.String() == d.New.String():
 		return []detail{{text: name + ": a secret in it changes"}}
 	}
+	if show(d.Field, d.Old) == show(d.Field, d.New) && !d.New.IsKnown() {
+		return []detail{{text: name + ": what it is computed from changes"}}
+	}
 	return []detail{{text: name + ": " + show(d.Field, d.Old) + " → " + show(d.Field, d.New)}}
 }
 
@@ -139,9 +147,9 @@ func textDiff(before, after string) []detail {
 	return lines
 }
 
-func (p *Printer) show(changes *plan.Plan, field *providers.Field, v value.Value) string {
+func (p *Printer) show(names labeler, field *providers.Field, v value.Value) string {
 	var text string
-	switch v = label(changes, v); {
+	switch v = label(names, v); {
 	case v.IsNull():
 		text = "(unset)"
 	case field != nil && field.Describe != nil && !v.HasSecret() && !v.IsUnknown():
@@ -165,12 +173,15 @@ func shorten(text string) string {
 }
 
 // label puts names and addresses in place of IDs, and of the values that are yet to come from a resource.
-func label(changes *plan.Plan, v value.Value) value.Value {
-	if name, ok := changes.Label(v.Text()); ok && v.Kind() == value.KindString {
+func label(names labeler, v value.Value) value.Value {
+	if name, ok := names.Label(v.Text()); ok && v.Kind() == value.KindString {
 		return value.String(name)
+	}
+	if v.IsExisting() {
+		return value.String(value.Concat(v).Text())
 	}
 	if v.Ref() != "" {
 		return value.String("(new " + v.Ref() + ")")
 	}
-	return v.Transform(func(part value.Value) value.Value { return label(changes, part) })
+	return v.Transform(func(part value.Value) value.Value { return label(names, part) })
 }

@@ -24,6 +24,31 @@ type (
 		Pending   []changeJSON    `json:"pending,omitempty"`
 		Outputs   value.Value     `json:"outputs"`
 	}
+	comparisonJSON struct {
+		Base     string           `json:"base"`
+		Head     string           `json:"head,omitempty"`
+		Failed   bool             `json:"failed"`
+		Stacks   []comparedJSON   `json:"stacks"`
+		Findings []findingJSON    `json:"findings"`
+		Fixed    []policy.Finding `json:"fixed"`
+		Terms    []reconcile.Term `json:"policy_changes"`
+	}
+	comparedJSON struct {
+		Name     string       `json:"name"`
+		Added    bool         `json:"added"`
+		Removed  bool         `json:"removed"`
+		Planned  bool         `json:"planned"`
+		Changes  []changeJSON `json:"changes"`
+		Others   []changeJSON `json:"other_changes,omitempty"`
+		Spared   []changeJSON `json:"spared_changes,omitempty"`
+		Approval string       `json:"approval,omitempty"`
+		Refusal  string       `json:"refusal,omitempty"`
+		Caveat   string       `json:"caveat,omitempty"`
+	}
+	findingJSON struct {
+		policy.Finding
+		New bool `json:"new"`
+	}
 	changeJSON struct {
 		Action      plan.Action   `json:"action"`
 		Address     graph.Address `json:"address"`
@@ -62,6 +87,49 @@ func (p *Printer) PlansJSON(results []*reconcile.Result, findings []policy.Findi
 		document.Stacks = append(document.Stacks, stack)
 	}
 	return p.JSON(document)
+}
+
+// ReviewJSON writes a check, a plan or a comparison.
+func (p *Printer) ReviewJSON(review *reconcile.Review) error {
+	switch {
+	case review.Compared:
+		return p.JSON(comparisonOf(review))
+	case review.Live:
+		return p.PlansJSON(review.Results(), bare(review.Findings), false)
+	}
+	return p.JSON(object{"findings": bare(review.Findings)})
+}
+
+func bare(findings []reconcile.Finding) []policy.Finding {
+	all := make([]policy.Finding, len(findings))
+	for i := range findings {
+		all[i] = findings[i].Finding
+	}
+	return all
+}
+
+func comparisonOf(review *reconcile.Review) comparisonJSON {
+	document := comparisonJSON{
+		Base: review.Base, Head: review.Head, Failed: review.Failed(),
+		Stacks: []comparedJSON{}, Findings: []findingJSON{}, Fixed: bare(review.Fixed), Terms: append([]reconcile.Term{}, review.Terms...),
+	}
+	for _, finding := range review.Findings {
+		document.Findings = append(document.Findings, findingJSON{finding.Finding, !finding.Old})
+	}
+	for _, stack := range review.Stacks {
+		changes := changesJSON(stack.Changes)
+		for i := range changes {
+			if !review.Live {
+				changes[i].ID = "" // the object is imaginary
+			}
+		}
+		document.Stacks = append(document.Stacks, comparedJSON{
+			Name: stack.Name, Added: stack.Added, Removed: stack.Removed, Planned: stack.Plan != nil,
+			Changes: changes, Others: changesJSON(stack.Others), Spared: changesJSON(stack.Spared),
+			Approval: stack.Approval, Refusal: stack.Refusal, Caveat: stack.Caveat,
+		})
+	}
+	return document
 }
 
 func changesJSON(changes []*plan.Change) []changeJSON {

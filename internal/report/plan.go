@@ -66,28 +66,34 @@ func (p *Printer) Plans(results []*reconcile.Result) {
 
 // Plan writes the changes of one stack.
 func (p *Printer) Plan(stack string, changes *plan.Plan) {
-	p.Heading("stack " + stack)
-	rows := p.fold(changes)
-	addressWidth, typeWidth := 0, 0
-	for _, r := range rows {
-		addressWidth = max(addressWidth, min(len(r.address()), widestAddress))
-		typeWidth = max(typeWidth, len(r.changes[0].Type))
-	}
+	p.changes("stack "+stack, changes, changes.Visible())
+}
+
+func (p *Printer) changes(heading string, names labeler, changes []*plan.Change) {
+	p.Heading(heading)
+	rows := p.fold(names, changes)
+	addressWidth, typeWidth := widths(rows)
 	for _, r := range rows {
 		c, shown := r.changes[0], looks[r.changes[0].Action]
-		p.line("  ", p.paint(shown.style, shown.sign+" "+pad(r.address(), addressWidth)), "  ", p.paint(faint, pad(c.Type, typeWidth)), p.remarks(changes, r))
+		p.line("  ", p.paint(shown.style, shown.sign+" "+pad(r.address(), addressWidth)), "  ", p.paint(faint, pad(c.Type, typeWidth)), p.remarks(names, r))
 		for _, d := range r.details {
 			p.line("      ", p.paint(d.style, d.text), p.paint(red, d.remark))
 		}
 	}
 }
 
-func (p *Printer) fold(changes *plan.Plan) []row {
-	visible := changes.Visible()
+func widths(rows []row) (address, kind int) {
+	for _, r := range rows {
+		address, kind = max(address, min(len(r.address()), widestAddress)), max(kind, len(r.changes[0].Type))
+	}
+	return address, kind
+}
+
+func (p *Printer) fold(names labeler, visible []*plan.Change) []row {
 	keys, details := make([]string, len(visible)), make([][]detail, len(visible))
 	members := map[string][]*plan.Change{}
 	for i, c := range visible {
-		details[i] = p.details(changes, c)
+		details[i] = p.details(names, c)
 		keys[i] = fmt.Sprint(memberIndex.ReplaceAllString(string(c.Address), "[]"), c.Action, c.Type, c.Drift, c.Destructive, c.Reason, details[i])
 		members[keys[i]] = append(members[keys[i]], c)
 	}
@@ -134,7 +140,7 @@ func ranges(sorted []int) string {
 	return strings.Join(spans, ",")
 }
 
-func (p *Printer) remarks(changes *plan.Plan, r row) string {
+func (p *Printer) remarks(names labeler, r row) string {
 	c := r.changes[0]
 	var remarks []string
 	add := func(when bool, style color.Attribute, text string) {
@@ -148,7 +154,7 @@ func (p *Printer) remarks(changes *plan.Plan, r row) string {
 	add(c.Destructive && c.Action == plan.Create, red, "data is lost")
 	add(true, plain, c.Reason)
 	add(c.Action == plan.Defer, plain, "its shape is known after apply")
-	add(c.Action == plan.Create && !p.Verbose, plain, outline(changes, r.changes))
+	add(c.Action == plan.Create && !p.Verbose, plain, outline(names, r.changes))
 	return strings.Join(remarks, "")
 }
 

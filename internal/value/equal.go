@@ -14,7 +14,8 @@ func (v Value) Equal(other Value) bool {
 		t, ok := other.data.(text)
 		return ok && data.plain == t.plain
 	case unknown:
-		return data.ref != "" && data.ref == other.Ref()
+		u, ok := other.data.(unknown)
+		return ok && data.equal(u)
 	case []Value:
 		return other.kind == KindList && slices.EqualFunc(data, other.Items(), Value.Equal)
 	case *mapping:

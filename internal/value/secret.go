@@ -17,7 +17,8 @@ func (v Value) Secret() Value {
 		}
 		v.data = text{plain: data.plain, secrets: []span{{0, len(data.plain)}}}
 	case unknown:
-		v.data = unknown{ref: data.ref}
+		data.sketch = ""
+		v.data = data
 	default:
 		v = v.Transform(Value.Secret)
 	}
@@ -48,8 +49,8 @@ func (v Value) Reveal() Value {
 // unknown if any input is, and secret if any input holds a secret.
 func (v Value) DerivedFrom(inputs ...Value) Value {
 	all := List(inputs...)
-	if all.partial {
-		v = Unknown("")
+	if all.partial || v.IsUnknown() && v.Ref() == "" && len(inputs) > 0 {
+		v = Unknown("").Following(v, all)
 	}
 	if all.tainted {
 		return v.Secret()

@@ -63,7 +63,7 @@ func (v Value) Slice(start, end int) Value {
 type Builder struct {
 	plain   strings.Builder
 	secrets []span
-	partial bool
+	unknown []Value
 	tainted bool
 }
 
@@ -82,9 +82,9 @@ func (b *Builder) Write(v Value) {
 // writeEscaped appends a string or an unknown, passing each stretch of it through escape.
 func (b *Builder) writeEscaped(v Value, escape func(string) string) {
 	if v.kind == KindUnknown {
-		b.partial, b.tainted = true, b.tainted || v.tainted
+		b.unknown, b.tainted = append(b.unknown, v), b.tainted || v.tainted
 		if v.Text() == "" {
-			b.WriteString(Placeholder)
+			b.WriteString(escape(v.placeholder()))
 		}
 		b.WriteString(escape(v.Text()))
 		return
@@ -112,10 +112,11 @@ func (b *Builder) Len() int { return b.plain.Len() }
 // Value returns the text, or an unknown that sketches it if any part was unknown.
 func (b *Builder) Value() Value {
 	built := text{plain: b.plain.String(), secrets: b.secrets[:len(b.secrets):len(b.secrets)]}
-	if !b.partial {
+	if len(b.unknown) == 0 {
 		return built.value()
 	}
-	return Value{kind: KindUnknown, data: unknown{sketch: built.masked()}, partial: true, tainted: b.tainted || len(b.secrets) > 0}
+	data := unknown{sketch: built.masked(), recipe: recipeOf(String(built.plain), List(b.unknown...))}
+	return Value{kind: KindUnknown, data: data, partial: true, tainted: b.tainted || len(b.secrets) > 0}
 }
 
 // Concat joins parts as a Builder would.

@@ -41,8 +41,6 @@ type Value struct {
 	partial bool // it is unknown, or some part of it is
 }
 
-type unknown struct{ ref, sketch string }
-
 // Null is the value of anything unset.
 var Null Value
 

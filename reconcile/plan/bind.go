@@ -68,6 +68,9 @@ func (p *planner) bind(r *resource, base *state.Record, pins map[string]string) 
 			want.Properties = want.Properties.With(field.Name, value.String(want.DefaultName))
 		}
 	}
+	if p.Premise != Real {
+		want.Properties = want.Properties.Comparable()
+	}
 }
 
 // resolve returns the ID that a name or ID stands for.

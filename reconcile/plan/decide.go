@@ -19,6 +19,8 @@ func (p *planner) decide(r *resource) {
 	switch {
 	case r.kind.Pure:
 		p.evaluate(r, current)
+	case p.Premise == Assumed:
+		p.assume(r)
 	case p.keep(r, current):
 	case p.revive(r, current):
 	default:
@@ -75,9 +77,7 @@ func (p *planner) keep(r *resource, record *state.Record) bool {
 	}
 
 	r.have, r.seen = record, seen
-	if record.ID != "" {
-		r.id = value.String(record.ID)
-	}
+	p.identify(r)
 	busy := seen.Status == providers.Busy
 	switch {
 	case r.relocate(differences):

@@ -26,6 +26,7 @@ type Input struct {
 	// Observed holds what is live, for each record that has an object of its own.
 	Observed map[providers.Mark]Observation
 	Cloud    Cloud // nil leaves names as they are
+	Premise  Premise
 
 	// Applied means that this very program was built in full before, so a change to what it built is drift.
 	Applied bool
@@ -65,6 +66,9 @@ type Plan struct {
 	Changes []*Change
 	// Nodes are the resources as policy sees them: normalised, with names as they were written.
 	Nodes []*graph.Node
+
+	// Parameters are those of the template and of its nested ones, where the Program tells of them.
+	Parameters []graph.Parameter
 
 	planner *planner
 	doomed  *removals

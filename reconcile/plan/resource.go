@@ -24,6 +24,8 @@ type resource struct {
 	derived value.Value
 	live    bool // attributes are the live ones
 	misses  []miss
+	// imaginary means that the object stays, and that none of its attributes can be read.
+	imaginary bool
 
 	links providers.Links
 	needs []*resource // recorded, for the order of deletion
@@ -74,6 +76,9 @@ func (r *resource) Attributes() value.Value {
 	if r.kind == nil || r.kind.Declares != nil && r.does(Create, Replace, Update, Wait) {
 		return value.Unknown("")
 	}
+	if r.kind.Declares != nil && r.imaginary {
+		return r.id
+	}
 	var entries []value.Entry
 	for _, attribute := range r.kind.Attributes {
 		if attribute.Unsupported == "" && attribute.Name != "show" { // as in Heat
@@ -102,6 +107,8 @@ func (r *resource) attribute(name string) value.Value {
 		found = r.seen.Attributes.Get(name).Conceal(r.want.Properties)
 	case r.want.Attributes.Has(name):
 		found = r.want.Attributes.Get(name).Conceal(r.want.Properties)
+	case r.retains(name):
+		found = r.id.Part(name)
 	case r.change != nil && r.change.Action != Note:
 		found = value.Unknown(string(r.node.Address) + "." + name)
 	}

@@ -2,8 +2,6 @@ package git
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -61,11 +59,7 @@ func (l local) watch(ctx context.Context, changed func()) error {
 	if err != nil {
 		return err
 	}
-	gitDir := repository.Storer.(*filesystem.Storage).Filesystem().Root()
-	// A linked work tree keeps its branches in the main repository.
-	if common, err := os.ReadFile(filepath.Join(gitDir, "commondir")); err == nil {
-		gitDir = filepath.Join(gitDir, strings.TrimSpace(string(common)))
-	}
+	gitDir := commonDir(repository.Storer.(*filesystem.Storage).Filesystem().Root())
 	return watch.Tree{Root: gitDir, Matters: holdsBranches, Debounce: debounce}.Run(ctx, changed)
 }
 

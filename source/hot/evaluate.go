@@ -73,7 +73,7 @@ func (e *evaluation) call(x *expr) value.Value {
 	if !e.admit(pos, result) {
 		return unknown
 	}
-	return result.OrAt(pos)
+	return result.Following(args).OrAt(pos)
 }
 
 // fail puts a function's faults at the call, since its arguments may have been written far away.
@@ -94,7 +94,7 @@ func (e *evaluation) choose(x *expr) (value.Value, bool) {
 	case verdict.IsUnknown():
 		// Either branch may be taken, so each gives edges; only the one that is taken can be at fault.
 		trial := evaluation{stack: e.stack, doubtful: true}
-		result := unknown
+		result := unknown.Following(verdict)
 		for _, branch := range branches {
 			result = result.DerivedFrom(trial.evaluate(branch))
 		}

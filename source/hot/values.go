@@ -164,7 +164,7 @@ func at(v, key value.Value) (value.Value, bool) {
 	index := int(key.Int())
 	switch {
 	case v.IsUnknown() && v.Ref() != "" && key.IsKnown() && !v.HasSecret() && !key.HasSecret():
-		return value.Unknown(v.Ref() + "." + key.PythonText().Text()), true
+		return v.Part(key.PythonText().Text()), true
 	case v.IsUnknown() || key.IsUnknown():
 		return unknown.DerivedFrom(v, key), true
 	case v.Kind() == value.KindMap && (key.Kind() == value.KindString || key.Kind() == value.KindInt):

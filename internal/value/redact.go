@@ -1,0 +1,82 @@
+package value
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Redactor masks secrets where they turn up unmarked, as in another revision of the same template.
+type Redactor struct {
+	whole map[string]bool
+	parts []string // long enough to be looked for within other text; the longest first
+}
+
+// NewRedactor looks for the secret parts of values, and for each line of one that has several.
+func NewRedactor(values ...Value) *Redactor {
+	r := &Redactor{whole: map[string]bool{}}
+	for _, secret := range List(values...).secretTexts(nil) {
+		if r.whole[secret] {
+			continue
+		}
+		r.whole[secret] = true
+		for _, part := range append(strings.Split(secret, "\n"), secret, escapeJSON(secret), escapePython(secret, '\'')) {
+			if part = strings.TrimSpace(part); len(part) >= shortestScrubbed {
+				r.parts = append(r.parts, part)
+			}
+		}
+	}
+	slices.SortFunc(r.parts, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	r.parts = slices.Compact(r.parts)
+	return r
+}
+
+// Text masks the secrets in a message.
+func (r *Redactor) Text(message string) string { return r.mark(text{plain: message}).masked() }
+
+// Value returns v with the secrets in it marked.
+func (r *Redactor) Value(v Value) Value {
+	switch data := v.data.(type) {
+	case text:
+		if r.whole[data.plain] || v.secret {
+			return v.Secret()
+		}
+		return r.mark(data).value().At(v.Pos())
+	case unknown:
+		data.sketch = r.Text(data.sketch)
+		v.data = data
+	case int64, float64:
+		if digits := Concat(v.Reveal()).Text(); r.whole[digits] && len(digits) >= shortestScrubbed {
+			return v.Secret()
+		}
+	case *mapping:
+		if slices.ContainsFunc(v.Keys(), func(key string) bool { return r.Text(key) != key }) {
+			return v.Secret()
+		}
+	}
+	return v.Transform(r.Value)
+}
+
+func (r *Redactor) mark(t text) text {
+	found := slices.Clone(t.secrets)
+	for _, part := range r.parts {
+		for from := 0; ; {
+			at := strings.Index(t.plain[from:], part)
+			if at < 0 {
+				break
+			}
+			from += at + len(part)
+			found = append(found, span{from - len(part), from})
+		}
+	}
+	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.Start, b.Start) })
+	marked := text{plain: t.plain}
+	for _, next := range found {
+		if last := len(marked.secrets) - 1; last >= 0 && next.Start <= marked.secrets[last].End {
+			marked.secrets[last].End = max(marked.secrets[last].End, next.End)
+		} else {
+			marked.secrets = append(marked.secrets, next)
+		}
+	}
+	return marked
+}
