@@ -139,7 +139,7 @@ func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *sou
 	}
 	if stack.Template != "" {
 		recorder := source.Record(checkout.FS)
-		for _, fault := range diag.Split(d.compile(recorder, checkout.AllowUnset || stack.Err != nil, fetch)) {
+		for _, fault := range diag.Split(d.compile(recorder, checkout.AllowUnset || stack.Err != nil, suppliers{fetch, r.Secret})) {
 			if stack.Err == nil || fault.Pos.Line > 0 { // damper.yaml has said where it names a missing file
 				faults.AddAt(stack.Pos, "", fault)
 			}

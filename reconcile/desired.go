@@ -15,7 +15,6 @@ import (
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/policy"
 	"github.com/damperhq/damper/source"
-	"github.com/damperhq/damper/source/hot"
 )
 
 // Desired is one stack as one revision declares it, compiled and ready to plan.
@@ -72,12 +71,13 @@ type declaration struct {
 
 // inputs decide what is built.
 type inputs struct {
-	Cloud        string       `json:"cloud"`
-	Template     string       `json:"template"`
-	Environments []string     `json:"environments"`
-	Parameters   value.Stored `json:"parameters"`
-	Files        source.Files `json:"files"`
-	URLs         source.Files `json:"urls"`
+	Cloud        string                  `json:"cloud"`
+	Template     string                  `json:"template"`
+	Environments []string                `json:"environments"`
+	Parameters   value.Stored            `json:"parameters"`
+	Files        source.Files            `json:"files"`
+	URLs         source.Files            `json:"urls"`
+	Secrets      map[string]value.Stored `json:"secrets,omitempty"`
 }
 
 type waiver struct {
@@ -107,17 +107,6 @@ func hash(data any) string {
 	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
-func (d *Desired) compile(fsys fs.FS, allowUnset bool, fetch func(string) ([]byte, error)) error {
-	program, err := hot.Compile(hot.Options{
-		FS: fsys, Template: d.Inputs.Template, Environments: d.Inputs.Environments,
-		Parameters: value.Value(d.Inputs.Parameters), AllowUnset: allowUnset, Fetch: fetch,
-	})
-	if program != nil {
-		d.program = program
-	}
-	return err
-}
-
 // lastGood returns the latest source of a stack that passed its checks, or nil.
 func (r *Reconciler) lastGood(ctx context.Context, refused *Desired) (*Desired, error) {
 	good := &Desired{}
@@ -134,7 +123,7 @@ func (r *Reconciler) lastGood(ctx context.Context, refused *Desired) (*Desired, 
 		}
 		return nil, fs.ErrNotExist
 	}
-	if err = good.compile(good.Inputs.Files.FS(), false, stored); err == nil {
+	if err = good.compile(good.Inputs.Files.FS(), false, suppliers{stored, r.Secret}); err == nil {
 		good.rules, err = policy.Load(ctx, good.Rules.FS(), good.PolicyDir)
 	}
 	if err != nil {

@@ -29,6 +29,8 @@ type Reconciler struct {
 	Deaf bool
 	// Fetch gets the URLs that templates name. Nil refuses them.
 	Fetch func(url string) ([]byte, error)
+	// Secret reads a secret that a blueprint names. With nil, every secret is unknown.
+	Secret func(name string) (value.Value, error)
 	// Timeout bounds the wait for one object. Zero means Heat's default of an hour.
 	Timeout time.Duration
 	// Events, if set, hears of progress, from many goroutines.

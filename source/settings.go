@@ -26,6 +26,7 @@ func (d *draft) read(stack value.Entry) {
 		"template":     func(e value.Entry) { d.Template = d.file(e) },
 		"environments": d.readEnvironments,
 		"parameters":   d.readParameters,
+		"inputs":       d.readInputs,
 		"depends_on":   d.readDependsOn,
 		"ignore_drift": d.readIgnoreDrift,
 		"moved":        d.readMoved,
@@ -40,6 +41,15 @@ func (d *draft) readEnvironments(list value.Entry) {
 		if name := d.file(item); name != "" {
 			d.Environments = append(d.Environments, name)
 		}
+	}
+}
+
+// readInputs takes Cloudify's word for both parameters and their files.
+func (d *draft) readInputs(inputs value.Entry) {
+	if inputs.Value.Kind() == value.KindMap {
+		d.readParameters(inputs)
+	} else {
+		d.readEnvironments(inputs)
 	}
 }
 
@@ -61,7 +71,7 @@ func (d *draft) readParameters(parameters value.Entry) {
 		d.checkLiteral(parameter.Value)
 		literal = append(literal, parameter)
 	}
-	d.Parameters = value.Map(literal...).At(parameters.Pos)
+	d.Parameters = d.Parameters.Merge(value.Map(literal...)).At(parameters.Pos)
 }
 
 func (d *draft) readImport(parameter value.Entry) {

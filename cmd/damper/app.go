@@ -33,6 +33,7 @@ type app struct {
 	format       string
 	policy       string
 	allowedHosts []string
+	secretsDir   string
 	timeout      time.Duration
 	verbose      bool
 	review       reviewFlags
@@ -47,6 +48,7 @@ func (a *app) register(root *cobra.Command) {
 	flags.StringSliceVar(&a.stacks, "stack", nil, "the stack to work on; may be repeated")
 	flags.StringVar(&a.cloud, "os-cloud", "", "entry of clouds.yaml for stacks that name none (default $OS_CLOUD)")
 	flags.StringSliceVar(&a.allowedHosts, "allow-host", nil, "a host from which templates may fetch URLs; may be repeated")
+	flags.StringVar(&a.secretsDir, "secrets", "", "folder with a file for each secret that blueprints name")
 	flags.Var(positive(&a.timeout, time.Hour), "timeout", "longest wait for one object")
 	a.libvirt.register(flags)
 	a.scripts.register(flags)
@@ -54,6 +56,7 @@ func (a *app) register(root *cobra.Command) {
 	addChoice(root, &a.format, "format", "form of the output", "text", "json")
 	addChoice(root, &a.policy, "policy", "whether a denial stops a change, or is only reported", "enforce", "audit")
 	_ = root.MarkPersistentFlagDirname("state") // these fail only for a flag that does not exist
+	_ = root.MarkPersistentFlagDirname("secrets")
 	_ = root.RegisterFlagCompletionFunc("stack", a.completeStacks)
 }
 
@@ -105,7 +108,7 @@ func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconcil
 	}
 	return &reconcile.Reconciler{
 		Catalog: catalog(hub, "", a.scripts.provider(store), a.libvirt.provider(a.allowedHosts)), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
-		Audit: a.policy == "audit", Fetch: source.Fetcher(a.allowedHosts), Timeout: a.timeout,
+		Audit: a.policy == "audit", Fetch: source.Fetcher(a.allowedHosts), Secret: source.Secrets(a.secretsDir), Timeout: a.timeout,
 	}
 }
 

@@ -60,8 +60,10 @@ func (a *app) openForCheck(one templateFlags, paths []string) ([]*workspace, err
 
 func (a *app) check(cmd *cobra.Command, workspaces []*workspace) error {
 	var o outcome
+	reconciler := a.reconciler(nil, nil)
+	reconciler.Secret = nil // a check reads none
 	for _, w := range workspaces {
-		review, err := a.examine(cmd, a.reconciler(nil, nil), w, false)
+		review, err := a.examine(cmd, reconciler, w, false)
 		if err != nil {
 			return err
 		}

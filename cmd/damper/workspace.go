@@ -18,6 +18,7 @@ import (
 	"github.com/damperhq/damper/internal/yaml"
 	"github.com/damperhq/damper/reconcile"
 	"github.com/damperhq/damper/source"
+	"github.com/damperhq/damper/source/cloudify"
 	"github.com/damperhq/damper/source/folder"
 	"github.com/damperhq/damper/source/git"
 	"github.com/damperhq/damper/source/hot"
@@ -50,11 +51,13 @@ type templateFlags struct {
 	template     string
 	environments []string
 	parameters   []string
+	inputs       []string // either of those, as cfy takes them
 }
 
 func (f *templateFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&f.template, "template", "t", "", "one template, in place of a repository")
-	cmd.Flags().StringArrayVarP(&f.environments, "environment", "e", nil, "an environment file for --template; may be repeated")
+	cmd.Flags().StringVarP(&f.template, "template", "t", "", "one template or blueprint, in place of a repository")
+	cmd.Flags().StringArrayVarP(&f.environments, "environment", "e", nil, "an environment or inputs file for --template; may be repeated")
+	cmd.Flags().StringArrayVarP(&f.inputs, "inputs", "i", nil, "an inputs file, or KEY=VALUE, for --template; may be repeated")
 	cmd.Flags().StringArrayVar(&f.parameters, "parameter", nil, "KEY=VALUE for --template; may be repeated")
 }
 
@@ -65,14 +68,22 @@ func (f *templateFlags) open(dirs []string, asked request) (*workspace, error) {
 		return nil, fmt.Errorf("give --template or %s, not both", dirs[0])
 	case f.template != "":
 		return f.openTemplate(asked)
-	case len(f.environments)+len(f.parameters) > 0:
-		return nil, errors.New("--environment and --parameter go with --template; a repository sets them in " + manifestName)
+	case len(f.environments)+len(f.parameters)+len(f.inputs) > 0:
+		return nil, errors.New("--environment, --inputs and --parameter go with --template; a repository sets them in " + manifestName)
 	}
 	return openFolder(cmp.Or(append(dirs, ".")...), asked)
 }
 
 func (f *templateFlags) openTemplate(asked request) (*workspace, error) {
-	files, err := realPaths(append([]string{f.template}, f.environments...)...)
+	files, parameters := append([]string{f.template}, f.environments...), slices.Clone(f.parameters)
+	for _, input := range f.inputs {
+		if strings.Contains(input, "=") && !exists(input) {
+			parameters = append(parameters, input)
+		} else {
+			files = append(files, input)
+		}
+	}
+	files, err := realPaths(files...)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +99,7 @@ func (f *templateFlags) openTemplate(asked request) (*workspace, error) {
 	for _, file := range files[1:] {
 		stack.Environments = append(stack.Environments, w.name(file))
 	}
-	for _, parameter := range f.parameters {
+	for _, parameter := range parameters {
 		key, text, ok := strings.Cut(parameter, "=")
 		if !ok {
 			return nil, errors.New("--parameter takes KEY=VALUE")
@@ -189,7 +200,8 @@ func (w *workspace) errEmpty() error {
 
 // findTemplates makes a stack of every template in a folder that has no damper.yaml.
 func (w *workspace) findTemplates() error {
-	return fs.WalkDir(w.FS, w.name(w.Origin), func(name string, entry fs.DirEntry, err error) error {
+	var templates, blueprints []string
+	err := fs.WalkDir(w.FS, w.name(w.Origin), func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -200,14 +212,20 @@ func (w *workspace) findTemplates() error {
 		}
 		data, _ := fs.ReadFile(w.FS, name) // what cannot be read is not known to be a template
 		if hot.IsTemplate(data) {
-			stack := looseStack(name)
-			stack.PolicyDir = w.PolicyDir
-			w.Stacks = append(w.Stacks, stack)
+			templates = append(templates, name)
+		} else if cloudify.IsBlueprint(data) {
+			blueprints = append(blueprints, name)
 		} else if environment, err := yaml.Parse(name, data); err == nil {
 			w.Mapped = append(w.Mapped, environment.Get("resource_registry").Keys()...)
 		}
 		return nil
 	})
+	for _, name := range append(templates, cloudify.Mains(w.FS, blueprints)...) {
+		stack := looseStack(name)
+		stack.PolicyDir = w.PolicyDir
+		w.Stacks = append(w.Stacks, stack)
+	}
+	return err
 }
 
 func newWorkspace(root, origin string, asked request) (w *workspace, err error) {

@@ -38,6 +38,8 @@ type Blueprint struct {
 	Inputs value.Value
 	// Outputs maps the name of each output and capability to its value.
 	Outputs value.Value
+	// SecretNames holds the names that calls of get_secret spell out, whether they are evaluated or not.
+	SecretNames []string
 	// Warnings stop nothing.
 	Warnings diag.List
 

@@ -3,7 +3,6 @@ package plugin
 import (
 	"cmp"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -46,15 +45,17 @@ func templateParams(params value.Value) value.Value {
 
 func (t *task) domainProperties(params value.Value) fields {
 	params = domainDefaults(params)
-	for _, key := range []string{"devices", "domain_cpu"} {
-		if v := params.Get(key); !v.IsEmpty() {
-			t.refuse(v.Pos(), "the param %s is supported only with template_resource or template_content", key)
-		}
+	if devices := params.Get("devices"); !devices.IsEmpty() {
+		t.refuse(devices.Pos(), "the param devices is supported only with template_resource or template_content")
+	}
+	cpu := get(params, "domain_cpu")
+	if cpu.Text() == "custom" {
+		cpu = value.String("qemu64")
 	}
 	return fields{
 		"name": get(params, "name"), "type": get(params, "domain_type"), "vcpus": or(get(params, "vcpu"), value.Int(1)),
 		"memory": size(t.required(params, "memory_size", "domain"), "KiB"), "max_memory": size(get(params, "memory_maxsize"), "KiB"),
-		"disks": t.each(params, "disks", disk), "interfaces": t.each(params, "networks", t.networkInterface),
+		"machine": value.String("pc"), "cpu": cpu, "disks": t.each(params, "disks", disk), "interfaces": t.each(params, "networks", networkInterface),
 	}
 }
 
@@ -62,14 +63,9 @@ func disk(item value.Value) fields {
 	return fields{"file": item.Get("file"), "bus": item.Get("bus"), "target": item.Get("dev"), "format": item.Get("type"), "readonly": item.Get("readonly")}
 }
 
-// reservedDevice matches the names of host devices that libvirt replaces with its own choice.
-var reservedDevice = regexp.MustCompile(`^(vnet|vif|macvtap|macvlan|$)`)
-
-func (t *task) networkInterface(item value.Value) fields {
-	if dev := item.Get("dev"); dev.IsKnown() && !reservedDevice.MatchString(dev.Reveal().Text()) {
-		t.refuse(dev.Pos(), "dev %s is not supported: libvirt names the host's end of an interface", dev)
-	}
-	return fields{"network": item.Get("network"), "mac": item.Get("mac"), "model": item.Get("type")}
+// networkInterface keeps the card that libvirt gives the plugin's domains by default, for which a guest is sure to have a driver.
+func networkInterface(item value.Value) fields {
+	return fields{"network": item.Get("network"), "mac": item.Get("mac"), "target": item.Get("dev"), "model": or(item.Get("type"), value.String("rtl8139"))}
 }
 
 // domainPower holds what the sequence, and not the XML, says of a domain.
@@ -78,7 +74,7 @@ func (t *task) domainPower(params value.Value) fields {
 		if other := t.Node.Operations[dsl.Lifecycle+"start"]; other != nil {
 			t.refuse(other.Pos, "a domain that something else starts is not supported; move this operation to poststart")
 		}
-		return fields{"power": value.String("off")}
+		return fields{"power": value.String("stopped")}
 	}
 	wait := get(params, "wait_for_ip")
 	if linked := slices.ContainsFunc(t.Node.Relationships, links); linked || wait.IsKnown() {

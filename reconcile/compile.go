@@ -1,0 +1,74 @@
+package reconcile
+
+import (
+	"io/fs"
+	"sync"
+
+	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/source/cloudify"
+	"github.com/damperhq/damper/source/hot"
+)
+
+// suppliers give what a stack takes from outside its repository. Either may be nil.
+type suppliers struct {
+	fetch  func(url string) ([]byte, error)
+	secret func(name string) (value.Value, error)
+}
+
+// compile tells a blueprint from a Heat template by its content.
+func (d *Desired) compile(fsys fs.FS, allowUnset bool, from suppliers) error {
+	if data, err := fs.ReadFile(fsys, d.Inputs.Template); err == nil && cloudify.IsBlueprint(data) {
+		return d.compileBlueprint(fsys, allowUnset, from)
+	}
+	program, err := hot.Compile(hot.Options{
+		FS: fsys, Template: d.Inputs.Template, Environments: d.Inputs.Environments,
+		Parameters: value.Value(d.Inputs.Parameters), AllowUnset: allowUnset, Fetch: from.fetch,
+	})
+	if program != nil {
+		d.program = program
+	}
+	return err
+}
+
+// compileBlueprint counts the secrets among the stack's inputs, so that a changed one is a change of its source, and not drift.
+func (d *Desired) compileBlueprint(fsys fs.FS, allowUnset bool, from suppliers) error {
+	secrets := &keyring{read: from.secret, known: map[string]answer[value.Value]{}}
+	for name, stored := range d.Inputs.Secrets { // those of the last good revision
+		secrets.known[name] = answer[value.Value]{value: value.Value(stored)}
+	}
+	program, err := cloudify.Compile(cloudify.Options{
+		FS: fsys, Template: d.Inputs.Template, InputsFiles: d.Inputs.Environments,
+		Inputs: value.Value(d.Inputs.Parameters), AllowUnset: allowUnset, Fetch: from.fetch, Secret: secrets.get,
+	})
+	if d.program = program; d.Inputs.Secrets != nil {
+		return err
+	}
+	d.Inputs.Secrets = map[string]value.Stored{}
+	for _, name := range program.SecretNames() {
+		if secret, err := secrets.get(name); err == nil && secret.IsKnown() { // an expansion reports a missing one that it needs
+			d.Inputs.Secrets[name] = value.Stored(secret)
+		}
+	}
+	return err
+}
+
+// keyring reads each secret once, so that it means one thing throughout a pass.
+type keyring struct {
+	read  func(name string) (value.Value, error)
+	mutex sync.Mutex
+	known map[string]answer[value.Value]
+}
+
+func (k *keyring) get(name string) (value.Value, error) {
+	if k.read == nil {
+		return value.Unknown("").Secret(), nil
+	}
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	found, ok := k.known[name]
+	if !ok {
+		found.value, found.err = k.read(name)
+		k.known[name] = found
+	}
+	return found.value, found.err
+}
