@@ -44,9 +44,9 @@ func (d *Desired) compileBlueprint(fsys fs.FS, allowUnset bool, from suppliers) 
 		return err
 	}
 	d.Inputs.Secrets = map[string]value.Stored{}
-	for _, name := range program.SecretNames() {
-		if secret, err := secrets.get(name); err == nil && secret.IsKnown() { // an expansion reports a missing one that it needs
-			d.Inputs.Secrets[name] = value.Stored(secret)
+	for name, secret := range secrets.known {
+		if secret.err == nil { // an expansion reports a missing one that it needs
+			d.Inputs.Secrets[name] = value.Stored(secret.value)
 		}
 	}
 	return err

@@ -24,6 +24,3 @@ func Mains(fsys fs.FS, blueprints []string) []string {
 	}
 	return slices.DeleteFunc(slices.Clone(blueprints), func(blueprint string) bool { return parts[blueprint] })
 }
-
-// SecretNames returns the secrets that the blueprint and its inputs name outright.
-func (p *Program) SecretNames() []string { return p.blueprint.SecretNames }

@@ -38,8 +38,8 @@ type Blueprint struct {
 	Inputs value.Value
 	// Outputs maps the name of each output and capability to its value.
 	Outputs value.Value
-	// SecretNames holds the names that calls of get_secret spell out, whether they are evaluated or not.
-	SecretNames []string
+	// Incomplete means that an import is missing, for which there is a fault. It may be what defines an unknown name.
+	Incomplete bool
 	// Warnings stop nothing.
 	Warnings diag.List
 

@@ -94,5 +94,5 @@ var lackingTypes = []string{
 // isLacking reports whether a type that nothing defines is Damper's lack, rather than the blueprint's fault.
 func (r *reader) isLacking(section, name string) bool {
 	return importHint(section, name) == "" &&
-		(r.incomplete || slices.ContainsFunc(lackingTypes, func(start string) bool { return strings.HasPrefix(name, start) }))
+		(r.Incomplete || slices.ContainsFunc(lackingTypes, func(start string) bool { return strings.HasPrefix(name, start) }))
 }

@@ -28,7 +28,9 @@ func (r *reader) readGroups() {
 		group.Nodes = slices.DeleteFunc(group.Nodes, s.followsContainer)
 	}
 	for _, group := range r.Groups {
-		s.checkContainers(group)
+		if !r.Incomplete { // a relationship of an unknown type may contain a node
+			s.checkContainers(group)
+		}
 	}
 }
 
@@ -50,6 +52,7 @@ func (s *scaling) readPolicy(e value.Entry) {
 	for _, target := range s.items(e.Value, "targets") {
 		name := target.Value.PythonText().Text()
 		switch definition, defined := s.sections["groups"].Entry(name); {
+		case !defined && s.Incomplete:
 		case !defined:
 			s.faults.Addf(target.Pos, "a policy's target must be a group, and there is no group %q%s", name, s.hint(name, s.sections["groups"].Keys))
 		case s.groups[name] != nil:
@@ -98,7 +101,9 @@ func (s *scaling) readGroup(e value.Entry) {
 	for _, member := range s.items(e.Value, "members") {
 		name := member.Value.PythonText().Text()
 		if s.nodes[name] == nil && !s.sections["groups"].Has(name) {
-			s.faults.Addf(member.Pos, "there is no node or group %q%s", name, s.hint(name, keysOf(s.nodes)))
+			if !s.Incomplete {
+				s.faults.Addf(member.Pos, "there is no node or group %q%s", name, s.hint(name, keysOf(s.nodes)))
+			}
 		} else if group != nil && s.spend(1) {
 			s.join(group, name, member.Pos)
 		}

@@ -13,7 +13,10 @@ import (
 	"github.com/damperhq/damper/source/internal/load"
 )
 
-const maxImportDepth = 50
+const (
+	maxImportDepth = 50
+	root           = "cloudify.nodes.Root"
+)
 
 // sectionNouns holds the sections that merge across files, with what each of their keys names.
 var sectionNouns = map[string]string{
@@ -46,6 +49,9 @@ func (r *reader) readMain() bool {
 	}
 	r.version, r.imported[r.File] = r.readVersion(document), true
 	r.include(r.File, document, 0)
+	if !r.sections["node_types"].Has(root) && (r.Incomplete || r.imported["built-in:libvirt"] || r.imported["built-in:utilities"]) {
+		r.merge(builtins()["types"]) // those plugins' types are derived from them, and a missing import is likely to bring them
+	}
 	if r.sections["node_templates"].Len() == 0 && len(r.faults) == 0 && !document.Has("node_templates") && !r.options.AllowUnset {
 		r.faults.Addf(document.Pos(), `the blueprint has no node_templates; if it is meant to build nothing, write "node_templates: {}"`)
 	}
@@ -140,7 +146,7 @@ func (r *reader) readImport(from string, written value.Value, depth int) {
 			return
 		}
 	}
-	r.incomplete = true
+	r.Incomplete = true
 }
 
 // locateImport looks beside the importing file, and then beside the blueprint.

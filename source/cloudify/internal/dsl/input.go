@@ -27,7 +27,7 @@ func (r *reader) readInputs() {
 	}
 	r.Inputs = value.Map(values...)
 	for _, e := range given.Entries() {
-		if !r.Inputs.Has(e.Key) && !r.incomplete {
+		if !r.Inputs.Has(e.Key) && !r.Incomplete {
 			r.faults.Addf(cmp.Or(e.Pos, diag.Pos{File: r.File, Line: 1}), "the blueprint has no input %q%s", e.Key, r.hint(e.Key, r.Inputs.Keys))
 		}
 	}
@@ -84,7 +84,7 @@ func (b *Blueprint) CheckInput(name string, evaluated value.Value) (value.Value,
 // checkInput returns an unknown for a faulty value, so that its uses give no further faults.
 func (c *checker) checkInput(in *input, v value.Value) value.Value {
 	pos, before := v.Pos(), len(c.faults)
-	v = c.conform(fromText(v, in.valueType.kinds...), value.Null, in.valueType, place{pos: pos, owner: "the inputs", path: in.name})
+	v = c.conform(fromText(v, in.valueType.kinds...), value.Null, in.valueType, place{pos: pos, owner: named("input", in.name), path: "value"})
 	for _, constraint := range in.constraints {
 		if v.IsKnown() && !v.IsNull() && !constraint.admits(v.Reveal()) {
 			c.faults.Addf(pos, "input %q is %.200s, but %s", in.name, v, constraint.rule)

@@ -27,7 +27,7 @@ func TestInputFaults(t *testing.T) {
 	options := repository(inputsHeader+"  size: {type: integer}\n  name: {}", "in.yaml", "size: big\nnmae: x")
 	options.InputsFiles = []string{"in.yaml"}
 	_, err := Read(options)
-	expectFaults(t, err, "in.yaml:1: size of the inputs must be an integer", `in.yaml:2: the blueprint has no input "nmae"; did you mean "name"?`, `main.yaml:6: input "name" needs a value`)
+	expectFaults(t, err, `in.yaml:1: value of input "size" must be an integer`, `in.yaml:2: the blueprint has no input "nmae"; did you mean "name"?`, `main.yaml:6: input "name" needs a value`)
 
 	options.InputsFiles, options.AllowUnset = nil, true
 	if b := mustRead(t, options); !b.Inputs.Get("size").IsUnknown() {

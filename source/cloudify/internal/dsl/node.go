@@ -77,7 +77,7 @@ func (r *reader) readRelationship(n *Node, e value.Entry) {
 			r.faults.Addf(e.Pos, "%s needs a target", what)
 		}
 	case relationship.Target == nil:
-		if !r.incomplete {
+		if !r.Incomplete {
 			r.faults.Addf(pos, "there is no node %q%s", target, r.hint(target, keysOf(r.nodes)))
 		}
 	case t.hierarchy.Is(ContainedIn) && r.spend(len(n.Relationships)) && n.Container() != nil:

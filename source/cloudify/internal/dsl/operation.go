@@ -173,9 +173,12 @@ func (r *reader) implement(operation *Operation, implementation string) {
 	switch first, _, _ := strings.Cut(implementation, "."); {
 	case plugin != "" && modules[module] != "":
 		operation.Plugin, operation.Task = modules[module], task
-	case plugin != "" || r.incomplete && looksLikeTask(implementation):
+	case plugin != "" || r.Incomplete && looksLikeTask(implementation):
 		operation.Plugin, operation.Task = Foreign, task
 		r.refuse(operation.Pos, "the task %s is not supported", implementation)
+	case strings.Contains(implementation, "\n"):
+		operation.Plugin = Foreign
+		r.refuse(operation.Pos, "a script in place of an implementation is not supported; move it to a file")
 	case looksLikeTask(implementation) && !r.isFile(path.Join(path.Dir(r.File), implementation)):
 		operation.Plugin = Foreign
 		r.faults.Addf(operation.Pos, "%s is not a file, and there is no plugin %q%s", implementation, first,

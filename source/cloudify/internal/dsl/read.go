@@ -34,8 +34,6 @@ type reader struct {
 	sections map[string]value.Value // of all files, merged
 	// vendored holds the imported files that define a plugin: copies of a plugin.yaml or types.yaml.
 	vendored map[string]bool
-	// incomplete means that an import is missing, so that it may be what defines an unknown name.
-	incomplete bool
 
 	plugins           map[string]Executor
 	dataTypes         map[string]*dataType

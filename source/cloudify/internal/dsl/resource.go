@@ -21,17 +21,14 @@ func (b *Blueprint) Resource(name string, at diag.Pos) (location string, content
 
 const longestPath = 1024
 
-// openMentioned notes the secrets that v names, and opens each file that a text in it names. Any of those may
-// turn out to be a template, and what a stack opens while it compiles is what the state keeps of its revision.
+// openMentioned opens each file that a text in v names. Any of them may turn out to be a template,
+// and what a stack opens while it compiles is what the state keeps of its revision.
 func (r *reader) openMentioned(v value.Value) {
 	for _, item := range v.Items() {
 		r.openMentioned(item)
 	}
 	for _, e := range v.Entries() {
 		r.openMentioned(e.Value)
-	}
-	if argument := v.Get("get_secret"); IsCall(v) && argument.Text()+argument.Index(0).Text() != "" {
-		r.SecretNames = append(r.SecretNames, argument.Text()+argument.Index(0).Text())
 	}
 	name := v.Text()
 	if name == "" || len(name) > longestPath || strings.Contains(name, "\n") || r.mentioned[name] {

@@ -90,7 +90,7 @@ func (r *reader) readProperty(e value.Entry, noun string, overridden *property) 
 	if overridden != nil && overridden.valueType.data == p.valueType.data {
 		inherited = overridden.fallback
 	}
-	p.fallback = r.conform(p.fallback, inherited, p.valueType, place{pos: e.Pos, owner: "the default", path: e.Key, partial: true})
+	p.fallback = r.conform(p.fallback, inherited, p.valueType, place{pos: e.Pos, owner: named(noun, e.Key), path: "default", partial: true})
 	return p
 }
 
