@@ -61,7 +61,7 @@ type keyring struct {
 
 func (k *keyring) get(name string) (value.Value, error) {
 	if k.read == nil {
-		return value.Unknown("").Secret(), nil
+		return value.Unknown("").Following(value.String(name)).Secret(), nil
 	}
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
