@@ -126,6 +126,7 @@ func identityOf(name string) graph.Identity {
 func (c *comparison) look(ctx context.Context, d *Desired, identity graph.Identity) *exam {
 	lawless := *d
 	lawless.rules, lawless.assumedID = nil, identity.ID
+	lawless.program = c.veil.cover(d)
 	e := &exam{desired: d, pass: c.newPass(&lawless, nil, Options{})}
 	e.pass.offline = !c.Live
 	e.result = e.pass.run(ctx)

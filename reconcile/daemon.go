@@ -32,7 +32,10 @@ type Daemon struct {
 	Wake <-chan struct{}
 	// Passed, if set, hears of every pass that ran to its end.
 	Passed func(revision string, result *Result)
+	// Moved, if set, hears of each new standing. It must not block.
+	Moved func(Standing)
 
+	standing Standing
 	checkout *Checkout
 	workers  map[string]*worker
 	ended    chan *worker
@@ -73,6 +76,7 @@ func (d *Daemon) Run(ctx context.Context) {
 			d.review(w)
 		}
 		d.dispatch(ctx)
+		d.publish()
 	}
 }
 

@@ -157,6 +157,9 @@ func (p *pass) plan() (*plan.Plan, error) {
 	if !p.offline {
 		in.Cloud, in.Releases = p.cloud, p.cloud.releases
 	}
+	if stack, ok := p.desired.program.(*veiledStack); ok {
+		in.Unchanged = stack.unchanged
+	}
 	return plan.Make(in)
 }
 

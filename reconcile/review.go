@@ -61,6 +61,8 @@ type ReviewOptions struct {
 	Untrusted bool
 	// Law is the revision whose rules and waivers judge, such as the newest of the base's branch. Nil means the base.
 	Law *Checkout
+
+	veil *veil
 }
 
 // Failed reports whether a new finding stands in the way: a fault, or a denial unless policy only audits.

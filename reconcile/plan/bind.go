@@ -71,6 +71,18 @@ func (p *planner) bind(r *resource, base *state.Record, pins map[string]string) 
 	if p.Premise != Real {
 		want.Properties = want.Properties.Comparable()
 	}
+	if base != nil && p.Unchanged != nil {
+		p.keepSecrets(&want, base)
+	}
+}
+
+// keepSecrets gives the fields that are Unchanged their applied values.
+func (p *planner) keepSecrets(want, applied *state.Record) {
+	for _, field := range want.Properties.Entries() {
+		if v := field.Value; !v.IsKnown() && v.HasSecret() && applied.Properties.Has(field.Key) && p.Unchanged(want.Address, field.Key, v) {
+			want.Properties = want.Properties.With(field.Key, applied.Properties.Get(field.Key))
+		}
+	}
 }
 
 // resolve returns the ID that a name or ID stands for.

@@ -39,6 +39,8 @@ type Input struct {
 	IgnoresDrift func(address graph.Address, field string) bool // may be nil
 	// MayBeMapped, if set, says whether an environment that was not given may supply a node's unknown type.
 	MayBeMapped func(*graph.Node) bool
+	// Unchanged, if set, says whether a field that holds a secret which is kept from the plan is still as it was applied.
+	Unchanged func(address graph.Address, field string, wanted value.Value) bool
 	// Releases reports whether a kind's driver is a providers.Releaser. It may be nil.
 	Releases func(*providers.Kind) bool
 	Approved func(*Change) bool // of destructive changes; nil approves all
