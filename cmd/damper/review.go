@@ -21,6 +21,7 @@ type reviewFlags struct {
 	base, head    string
 	reports       []string
 	markdownLimit int
+	comment       commentFlags
 }
 
 func (a *app) registerReview(cmd *cobra.Command) {
@@ -30,6 +31,7 @@ func (a *app) registerReview(cmd *cobra.Command) {
 	flags.StringVar(&a.review.head, "head", "", "read this branch or commit, in place of the files on disk")
 	flags.StringArrayVar(&a.review.reports, "report", nil, "FORMAT=FILE, to write besides the output; may be repeated")
 	flags.IntVar(&a.review.markdownLimit, "markdown-limit", 65_000, "most bytes of Markdown; 0 for no limit")
+	a.review.comment.register(cmd)
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		// In CI an empty variable would otherwise switch the comparison off.
 		if flags.Changed("base") && a.review.base == "" {
@@ -105,6 +107,9 @@ func (a *app) conclude(cmd *cobra.Command, o outcome) error {
 		if err := os.WriteFile(file, text.Bytes(), 0o666); err != nil {
 			return err
 		}
+	}
+	if err := a.review.comment.post(cmd, o.Review); err != nil {
+		return err
 	}
 	if o.Failed() {
 		return exitFailure

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
@@ -24,6 +25,7 @@ type runFlags struct {
 	interval  time.Duration
 	config    string
 	guests    guestFlags
+	bot       botFlags
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -48,6 +50,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVar(&f.git.KnownHostsFile, "known-hosts", "", "host keys for ssh (default: OpenSSH's files)")
 	flags.StringSliceVar(&f.git.SignerFiles, "signers", nil, "file of GPG or SSH public keys, one of which must have signed the newest commit; may be repeated")
 	f.guests.register(cmd)
+	f.bot.register(cmd)
 	return cmd
 }
 
@@ -90,14 +93,22 @@ func (a *app) run(cmd *cobra.Command, f runFlags) error {
 
 	log, reconciler := a.logger(cmd), a.reconciler(store, guests.hub)
 	reconciler.Deaf, reconciler.Events = guests.deaf, report.Log(log)
+	follower := &reconcile.Daemon{Reconciler: reconciler, Source: followed, Interval: f.interval, Log: log, Wake: guests.hub.Changed()}
+	runBot, err := f.bot.attach(follower, f.git)
+	if err != nil {
+		return err
+	}
 	log.Info("started", "version", version(), "source", followed.Origin(), "state", store.Dir(), "interval", f.interval.String(), "guests", guests.url)
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // outside systemd there is nobody to tell
-	(&reconcile.Daemon{Reconciler: reconciler, Source: followed, Interval: f.interval, Log: log, Wake: guests.hub.Changed()}).Run(ctx)
+	var beside sync.WaitGroup
+	beside.Go(func() { runBot(ctx) })
+	follower.Run(ctx)
+	beside.Wait()
 	log.Info("stopped")
 	return nil
 }
 
-func (f runFlags) open(stateDir string) (source.Source, error) {
+func (f *runFlags) open(stateDir string) (source.Source, error) {
 	if info, err := os.Stat(f.git.URL); err == nil && info.IsDir() && !git.IsRepository(f.git.URL) {
 		if f.git.Branch != "" {
 			return nil, fmt.Errorf("%s is not a git repository, so it has no branch %s", f.git.URL, f.git.Branch)

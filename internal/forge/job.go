@@ -15,6 +15,8 @@ type Job struct {
 	Place
 	Pull PullRequest
 	URL  string // of its log
+	// Token is the job's own, if it has been given one that can comment.
+	Token string
 }
 
 // ErrNoPullRequest means that the job is for something else, such as a push.
@@ -49,6 +51,11 @@ func actionsJob(getenv func(string) string, kind Kind, api, run string) (Job, er
 		return Job{}, ErrNoPullRequest
 	}
 	job := Job{Place: Place{kind, api, getenv("GITHUB_REPOSITORY")}, Pull: event.Pull.common()}
+	if kind == GitHub {
+		job.Token = getenv("GITHUB_TOKEN")
+	} else { // there, GITHUB_TOKEN may be a secret that is meant for GitHub
+		job.Token = cmp.Or(getenv("GITEA_TOKEN"), getenv("FORGEJO_TOKEN"))
+	}
 	if run != "" {
 		job.URL = strings.TrimRight(getenv("GITHUB_SERVER_URL"), "/") + "/" + job.Repository + "/actions/runs/" + run
 	}

@@ -44,6 +44,9 @@ func merge(repository *gogit.Repository, ours, theirs *object.Commit) (fs.FS, er
 	if len(ancestors) == 0 {
 		return nil, Unmergeable("it shares no history with its base")
 	}
+	if ancestors[0].Hash == theirs.Hash {
+		return nil, ErrMerged
+	}
 	root := func(c *object.Commit) object.TreeEntry { return object.TreeEntry{Mode: filemode.Dir, Hash: c.TreeHash} }
 	m := merger{commitReader: commitReader{repository: repository, files: tree.New(), blobs: map[plumbing.Hash][]byte{}}}
 	err = m.merge(".", versions{root(ancestors[0]), root(ours), root(theirs)})

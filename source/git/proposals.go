@@ -33,6 +33,9 @@ type Unmergeable string
 
 func (u Unmergeable) Error() string { return string(u) }
 
+// ErrMerged means that the base has a pull request's head already.
+var ErrMerged = errors.New("it has been merged")
+
 // OpenProposals checks the options, and makes no connection.
 func OpenProposals(options Options) (*Proposals, error) {
 	s, err := Open(options)
