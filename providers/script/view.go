@@ -18,7 +18,7 @@ import (
 const (
 	computeType = "cloudify.nodes.Compute"
 	// maxWritten bounds what scripts keep with one instance.
-	maxWritten = 1 << 20
+	maxWritten = 4 << 20
 )
 
 // subjects returns the IDs of an operation's instance and, for a relationship's, of the target.
