@@ -65,18 +65,11 @@ func (p *pass) markBuilt(ctx context.Context, outputs value.Value) error {
 	if p.desired.removal {
 		return nil
 	}
-	p.stack.Applied, p.stack.Outputs, p.stack.Scopes = p.digest, value.Stored(withoutUnknowns(outputs)), p.cloud.scopes()
+	p.stack.Applied, p.stack.Outputs, p.stack.Scopes = p.digest, value.Stored(outputs.WithoutUnknowns()), p.cloud.scopes()
 	if len(p.result.Pending) == 0 {
 		p.stack.DependsOn = p.desired.DependsOn
 	}
 	return p.saveStack(ctx)
-}
-
-func withoutUnknowns(v value.Value) value.Value {
-	if v.IsUnknown() {
-		return value.Null
-	}
-	return v.Transform(withoutUnknowns)
 }
 
 func (p *pass) storedOutputs() value.Value { return value.Value(p.stack.Outputs) }

@@ -110,6 +110,14 @@ func (v Value) IsEmpty() bool {
 	return v.kind == KindNull || (v.kind == KindString || v.kind == KindList || v.kind == KindMap) && v.Len() == 0
 }
 
+// WithoutUnknowns returns v with null in place of each part that is unknown.
+func (v Value) WithoutUnknowns() Value {
+	if v.IsUnknown() {
+		return Null
+	}
+	return v.Transform(Value.WithoutUnknowns)
+}
+
 // Ref returns what an unknown value stands for.
 func (v Value) Ref() string {
 	u, _ := v.data.(unknown)

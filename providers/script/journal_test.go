@@ -82,7 +82,7 @@ func TestADaemonLeavesAFailedScriptUntilItChangesOrIsAsked(t *testing.T) {
 
 func TestAScriptThatWasCutOffRunsAgain(t *testing.T) {
 	r := newRig(t)
-	r.script("slow.sh", `say "begin $(ctx operation retry-number)"; await go; say end`)
+	r.script("slow.sh", `say "begin $(ctx -j operation retry-number)"; await go; say end`)
 	b := nodes(node("db", "create: "+say("create"), "configure: "+run("slow.sh"), "start: "+say("start")))
 	r.interrupt(b, "begin 0")
 	r.provider.Close()

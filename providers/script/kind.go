@@ -35,10 +35,7 @@ var operationKind = &providers.Kind{
 		{Name: "script", CostOf: cause("script", alike), Reviewed: true, Doc: "The script's text, or the commands, one a line."},
 		{Name: "inputs", Type: providers.Map, CostOf: cause("inputs", alikeInputs), Doc: "The operation's inputs."},
 		{Name: "files", Type: providers.Map, CostOf: cause("files", alike), Doc: "The other files that it may read, by path."},
-		{
-			Name: "follows", Type: providers.Map, CostOf: cause("follows", sameRuns), Doc: "The runs of the operations after which it runs again.",
-			Describe: func(runs value.Value) string { return "the runs of " + value.Strings(runs.Keys()...).String() },
-		},
+		{Name: "follows", Type: providers.Map, CostOf: cause("follows", sameRuns), Doc: "The runs of the operations after which it runs again."},
 		{Name: "agent", Type: providers.Map, Cost: providers.Free, Doc: "The `agent_config` of the machine."},
 		{Name: "max_retries", Type: providers.Integer, Cost: providers.Free, Clean: atLeast(-1), Doc: "How many attempts may follow the first."},
 		{Name: "retry_interval", Type: providers.Number, Cost: providers.Free, Clean: atLeast(0), Doc: "The seconds between attempts."},
@@ -81,17 +78,19 @@ func check(node *graph.Node) (value.Value, error) {
 	if context.Has("target") && (context.Get("on_target").Bool() || task == runner.Terminal) {
 		subject = context.Get("target")
 	}
-	inputs, agent := arguments(p, func(string, []value.Value) value.Value { return value.Unknown("") })
-	return p, runner.Check(task, inputs, context.Get("instances").Get(subject.Text()).Get("properties"), agent)
+	resolve := resolver(p, func(string, []value.Value) value.Value { return value.Unknown("") })
+	properties := context.Get("instances").Get(subject.Text()).Get("properties")
+	return p, runner.Check(task, p.Get("inputs").Transform(resolve), properties.Transform(resolve), resolve(p.Get("agent")))
 }
 
-// arguments returns an operation's inputs and agent, with the calls that an uninstall operation holds evaluated.
-func arguments(p value.Value, attribute func(id string, path []value.Value) value.Value) (inputs, agent value.Value) {
-	if inputs, agent = p.Get("inputs"), p.Get("agent"); when(p) != lifecycle.Uninstall {
-		return inputs, agent
+// resolver evaluates the calls that an uninstall operation holds. In any other, what looks like one is data.
+func resolver(p value.Value, attribute func(id string, path []value.Value) value.Value) func(value.Value) value.Value {
+	return func(v value.Value) value.Value {
+		if when(p) != lifecycle.Uninstall {
+			return v
+		}
+		return lifecycle.Resolve(v, attribute)
 	}
-	resolve := func(v value.Value) value.Value { return lifecycle.Resolve(v, attribute) }
-	return inputs.Transform(resolve), resolve(agent)
 }
 
 func atLeast(least float64) func(value.Value) (value.Value, error) {

@@ -162,6 +162,16 @@ func TestAnUninstallHasItsFilesWithoutTheRepository(t *testing.T) {
 	r.heard("goodbye")
 }
 
+func TestAnUninstallSeesPropertiesThatAreAttributes(t *testing.T) {
+	r := newRig(t)
+	r.script("create.sh", `ctx instance runtime-properties port 8080`)
+	r.script("delete.sh", `say "$(ctx node properties port)"`)
+	web := strings.Replace(node("web", "delete: "+run("delete.sh")), "Root", "WebServer\n    properties: {port: {get_attribute: [db, port]}}", 1)
+	r.Apply(nodes(node("db", "create: "+run("create.sh")), web, related("depends_on", "db", "", "")))
+	r.Destroy()
+	r.heard("8080")
+}
+
 func TestAMoveKeepsInstancesAndRunsNothing(t *testing.T) {
 	r := newRig(t)
 	with := func(name string) string {

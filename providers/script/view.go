@@ -60,6 +60,9 @@ func look(ctx context.Context, store *state.Store, operation providers.Instance)
 			v.machines[address], v.pins[address] = entry.Key, kept.HostKey
 		}
 	}
+	for _, id := range v.described.Keys() {
+		v.instances[id].Properties = v.instances[id].Properties.Transform(resolver(operation.Properties, v.attribute))
+	}
 	for id, instance := range v.instances {
 		described := v.described.Get(id)
 		instance.HostIP = v.attribute(described.Get("host").Text(), value.Strings("ip").Items()).Reveal().Text()
@@ -84,8 +87,10 @@ func (v *view) attribute(id string, at []value.Value) value.Value {
 		return value.Null
 	}
 	return lifecycle.Attribute(id, instance.Runtime, at, func() value.Value {
-		found, _ := lifecycle.Dig(instance.Properties, at)
-		return found
+		if found, _ := lifecycle.Dig(instance.Properties, at); !lifecycle.HasCalls(found) {
+			return found
+		}
+		return value.Null
 	})
 }
 
@@ -105,7 +110,8 @@ func (v *view) job() runner.Job {
 		Task: runner.Task(p.Get("task").Text()), Operation: p.Get("operation").Text(), Read: v.read, Pins: v.pins,
 		Deployment: v.operation.Stack.Name, Blueprint: context.Get("blueprint").Text(), OnTarget: context.Get("on_target").Bool(),
 	}
-	job.Inputs, job.Agent = arguments(p, v.attribute)
+	resolve := resolver(p, v.attribute)
+	job.Inputs, job.Agent = p.Get("inputs").Transform(resolve), resolve(p.Get("agent"))
 	if own := v.instances[context.Get("instance").Text()]; context.Has("target") {
 		job.Source, job.Target = own, v.instances[context.Get("target").Text()]
 	} else {

@@ -44,20 +44,18 @@ func (x *expansion) describe(s step, when string, read *[]*instance) *graph.Node
 		properties["runs_on"], properties["agent"] = lifecycle.SSH, overlay(value.Map(), agent)
 		properties["host"], properties["machine"] = x.hostOf(compute, now)
 	}
-	properties["context"] = x.context(s, now)
+	properties["context"] = x.context(s, &in, recorded.Get("context"))
 
-	node := &graph.Node{Address: s.address(), Type: lifecycle.Operation, Pos: operation.Pos, Name: s.key(), Properties: value.Of(properties)}
-	if in.later { // it has to be recorded before the very things that it waits to know
-		for _, field := range []string{"context", "host"} {
-			if v := assume(node.Properties.Get(field), recorded.Get(field)); field == "context" || node.Properties.Get("machine").IsKnown() {
-				node.Properties = node.Properties.With(field, withoutUnknowns(v))
-			}
-		}
-	} else {
-		node.Properties = node.Properties.With("machine", assume(node.Properties.Get("machine"), recorded.Get("machine")))
+	described := value.Of(properties)
+	machine := assume(described.Get("machine"), recorded.Get("machine"))
+	if described = described.With("machine", machine); in.later && machine.IsKnown() {
+		described = described.With("host", forNow(described.Get("host"), recorded.Get("host")))
 	}
-	return node
+	return &graph.Node{Address: s.address(), Type: lifecycle.Operation, Pos: operation.Pos, Name: s.key(), Properties: described}
 }
+
+// forNow returns what can be known of v, for an uninstall operation: that is recorded before the things that v waits for are made.
+func forNow(v, before value.Value) value.Value { return assume(v, before).WithoutUnknowns() }
 
 // assume returns v with its unknown parts as they are in before, where that has them.
 func assume(v, before value.Value) value.Value {
@@ -81,13 +79,6 @@ func assume(v, before value.Value) value.Value {
 		}
 	}
 	return v
-}
-
-func withoutUnknowns(v value.Value) value.Value {
-	if v.IsUnknown() {
-		return value.Null
-	}
-	return v.Transform(withoutUnknowns)
 }
 
 // script returns the path and the text of an operation's script, or else its commands, one a line.
@@ -184,14 +175,14 @@ func (x *expansion) hostOf(compute *instance, now *scope) (host, machine value.V
 }
 
 // context returns what ctx shows to a script, but for what other scripts wrote: that is in the state.
-func (x *expansion) context(s step, now *scope) value.Value {
+func (x *expansion) context(s step, in *scope, recorded value.Value) value.Value {
 	context := value.Of(map[string]any{"blueprint": x.blueprint.File, "instance": s.instance.id})
 	subjects := []*instance{s.instance}
 	if s.link != nil {
 		subjects = append(subjects, s.link.target)
 		context = context.With("target", value.String(s.link.target.id)).With("on_target", value.Bool(s.onTarget))
 	}
-	visible := slices.Concat(subjects, *now.read)
+	visible := slices.Concat(subjects, *in.read)
 	for _, subject := range subjects {
 		for _, l := range subject.links {
 			visible = append(visible, l.target)
@@ -199,21 +190,25 @@ func (x *expansion) context(s step, now *scope) value.Value {
 	}
 	var instances []value.Entry
 	shown := map[*instance]bool{nil: true}
-	for _, i := range visible {
-		for _, i := range []*instance{i, i.host} {
-			if !shown[i] && !x.halted {
-				shown[i] = true
-				instances = append(instances, value.Entry{Key: i.id, Value: x.show(i, slices.Contains(subjects, i), now)})
-			}
+	for ; len(visible) > 0 && !x.halted; visible = visible[1:] {
+		i, read := visible[0], len(*in.read)
+		if shown[i] {
+			continue
 		}
+		described := x.show(i, slices.Contains(subjects, i), in)
+		if shown[i], visible = true, append(visible, i.host); in.later {
+			visible = append(visible, (*in.read)[read:]...)
+			described = described.With("runtime", forNow(i.given, recorded.Get("instances").Get(i.id).Get("runtime")))
+		}
+		instances = append(instances, value.Entry{Key: i.id, Value: described})
 	}
 	return context.With("instances", value.Map(instances...))
 }
 
-func (x *expansion) show(i *instance, withLinks bool, now *scope) value.Value {
+func (x *expansion) show(i *instance, withLinks bool, in *scope) value.Value {
 	shown := map[string]any{
 		"node": i.node.Name, "types": rootFirst(i.node.Types), "anchor": i.address.Start(),
-		"properties": x.evaluateEach(i.node.Properties, now.of(i)), "runtime": i.given,
+		"properties": x.evaluateEach(i.node.Properties, in.of(i)), "runtime": i.given,
 	}
 	if i.host != nil {
 		shown["host"] = i.host.id

@@ -13,34 +13,12 @@ const (
 	maxResources = 50_000
 	maxValue     = 16 << 20  // the weight of one value
 	maxWork      = 512 << 20 // the weight of all that one expansion computes
-	// nodeWeight is what a value weighs besides its text.
-	nodeWeight = 16
+	nodeWeight   = value.PartWeight
 )
 
 var errTooLarge = fmt.Errorf("the value is larger than the limit of %d MiB", maxValue>>20)
 
-// weigh returns the size that v would have if written out. Values share their parts,
-// so that size can be exponential; weigh stops counting once it passes maxValue.
-func weigh(v value.Value) int {
-	total := 0
-	addWeight(&total, v)
-	return total
-}
-
-func addWeight(total *int, v value.Value) {
-	*total += nodeWeight + textSize(v)
-	for _, item := range v.Items() {
-		if addWeight(total, item); *total > maxValue {
-			return
-		}
-	}
-	for _, entry := range v.Entries() {
-		*total += len(entry.Key)
-		if addWeight(total, entry.Value); *total > maxValue {
-			return
-		}
-	}
-}
+func weigh(v value.Value) int { return v.Weight(maxValue) }
 
 // textSize counts the bytes of a string, or of what is known of one.
 func textSize(v value.Value) int {
