@@ -83,11 +83,11 @@ func prepareCloudInit(node *graph.Node) (value.Value, error) {
 }
 
 // seedPathPattern is within what Joliet can name.
-var seedPathPattern = regexp.MustCompile(`^([\w.+@=, -]{0,63}[\w+@=,-](/|$)){1,7}$`)
+var seedPathPattern = regexp.MustCompile(`^(\w([\w.+@=, -]{0,62}[\w+@=,-])?(/|$)){1,7}$`)
 
 func checkSeedPath(files value.Value, name string) error {
 	if !fs.ValidPath(name) || !seedPathPattern.MatchString(name) {
-		return fmt.Errorf("%q is not a relative path of up to 7 parts, each of up to 64 letters, digits and ._+@=,-", name)
+		return fmt.Errorf("%q is not a relative path of up to 7 parts, each a letter or digit and up to 63 more of those and ._+@=,-", name)
 	}
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 		if files.Has(dir) {

@@ -110,7 +110,7 @@ type markup struct {
 	XMLName    xml.Name
 	Attributes []xml.Attr `xml:",any,attr"`
 	Text       string     `xml:",chardata"`
-	Children   []markup  `xml:",any"`
+	Children   []markup   `xml:",any"`
 }
 
 // xmlOf is for libvirtxml's documents and devices, whose encoding cannot fail.

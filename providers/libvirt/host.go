@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -53,6 +54,11 @@ func (p *Provider) connect(ctx context.Context, e *endpoint, onEvent func(virt.U
 	if err != nil {
 		return nil, err
 	}
+	return p.greet(ctx, e, stream, onEvent)
+}
+
+// greet takes a stream over, and opens the daemon's driver on it.
+func (p *Provider) greet(ctx context.Context, e *endpoint, stream net.Conn, onEvent func(virt.UUID)) (*host, error) {
 	h := &host{provider: p, endpoint: e, calls: make(chan struct{}, maxCalls)}
 	h.emulated = slices.Contains(p.options.Emulate, e.name()) || slices.Contains(p.options.Emulate, "all")
 	h.life, h.hangUp = context.WithCancelCause(p.life)
@@ -63,7 +69,8 @@ func (p *Provider) connect(ctx context.Context, e *endpoint, onEvent func(virt.U
 	})
 
 	defer context.AfterFunc(ctx, func() { h.hangUp(context.Cause(ctx)) })()
-	if err = h.ConnectToURI(virt.ConnectURI(e.driver)); err == nil {
+	err := h.ConnectToURI(virt.ConnectURI(e.driver))
+	if err == nil {
 		h.identity, err = h.identify()
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package libvirt
 
 import (
+	"encoding/binary"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,7 +12,11 @@ import (
 	"github.com/diskfs/go-diskfs/filesystem/iso9660"
 )
 
-const sectorSize = 2048
+const (
+	sectorSize = 2048
+	// The offsets of the volume descriptors.
+	plainDescriptor, jolietDescriptor = headSize, headSize + sectorSize
+)
 
 // buildISO returns an ISO 9660 image with Joliet names. The same files give the same bytes.
 func buildISO(label string, files map[string]string) ([]byte, error) {
@@ -29,7 +34,7 @@ func buildISO(label string, files map[string]string) ([]byte, error) {
 		return nil, err
 	}
 	defer out.Close()
-	system, err := iso9660.Create(file.New(out, false), 0, 0, sectorSize, tree)
+	system, err := iso9660.Create(file.New(sparseFile{out}, false), 0, 0, sectorSize, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -42,10 +47,51 @@ func buildISO(label string, files map[string]string) ([]byte, error) {
 	}
 	// The library stamps the time on both volume descriptors. This is how ECMA-119 spells four unspecified dates.
 	const datesOffset = 813
-	for _, descriptor := range []int{headSize, headSize + sectorSize} {
+	for _, descriptor := range []int{plainDescriptor, jolietDescriptor} {
 		copy(image[descriptor+datesOffset:], strings.Repeat("0000000000000000\x00", 4))
 	}
+	linkJolietFolders(image)
 	return image, nil
+}
+
+// sparseFile is a new file that passes over writes of zeros. go-diskfs 1.9.4 pads
+// a file that needs no padding with a whole sector, which may be the Joliet root.
+type sparseFile struct{ *os.File }
+
+func (f sparseFile) WriteAt(data []byte, offset int64) (int, error) {
+	if isBlank(data) {
+		return len(data), nil
+	}
+	return f.File.WriteAt(data, offset)
+}
+
+// linkJolietFolders mends a fault of go-diskfs 1.9.4, whose Joliet entries for folders point into the plain tree.
+// It writes the folders of each tree one after the other, in the same order, and each begins with a record of itself.
+func linkJolietFolders(image []byte) {
+	const (
+		rootRecord, pathTable = 156, 140  // within a volume descriptor
+		extent, size, date    = 2, 10, 18 // within a record
+		flags, isFolder       = 25, 2
+	)
+	number := func(at int) int { return int(binary.LittleEndian.Uint32(image[at:])) }
+	next := func(folder int) int { return folder + (number(folder+size)+sectorSize-1)/sectorSize*sectorSize }
+
+	twins := map[int]int{} // the offset of each Joliet folder, by the sector of the plain one
+	plain, joliet := number(plainDescriptor+rootRecord+extent)*sectorSize, number(jolietDescriptor+rootRecord+extent)*sectorSize
+	record, end := joliet, number(jolietDescriptor+pathTable)*sectorSize
+	for ; joliet < end; plain, joliet = next(plain), next(joliet) {
+		twins[plain/sectorSize] = joliet
+	}
+	for record < end {
+		if image[record] == 0 { // the rest of the sector is padding
+			record += sectorSize - record%sectorSize
+			continue
+		}
+		if twin, ok := twins[number(record+extent)]; ok && image[record+flags]&isFolder != 0 {
+			copy(image[record+extent:record+date], image[twin+extent:])
+		}
+		record += int(image[record])
+	}
 }
 
 func writeTree(dir string, files map[string]string) error {

@@ -81,6 +81,9 @@ func (d networkDriver) Read(_ context.Context, have providers.Instance, fresh pr
 			"addresses": value.Strings(addresses...), "restart_pending": pending,
 		}),
 	}
+	if !is.defined {
+		object.Properties = object.Properties.Without("definition")
+	}
 	if pending {
 		object.Warning = "a restart is pending: the network keeps its old settings until it is stopped, which cuts off the domains on it"
 	}

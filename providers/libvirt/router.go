@@ -30,6 +30,9 @@ func (r router) open(ctx context.Context, instance providers.Instance, fresh pro
 		return nil, refuse(err)
 	}
 	h, err := l.open(ctx, fresh)
+	if err != nil && instance.Properties.Get("uri").HasSecret() {
+		err = errors.New(value.Scrub(err.Error(), l.endpoint.parts().Secret()))
+	}
 	home, placed := identityIn(instance.Private)
 	if err == nil && placed && !home.is(h.identity) {
 		err = fmt.Errorf("it was made on %s, but the URI now leads to %s. Damper moves nothing between hosts: "+

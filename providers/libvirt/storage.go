@@ -93,6 +93,7 @@ func (h *host) volumeOf(instance providers.Instance) (*volume, error) {
 	}
 	pool, err := h.activePool(text(instance.Properties.Get("pool")))
 	if err != nil {
+		h.provider.watches.place(instance.Mark, pool.UUID, "") // to hear of its start
 		return nil, err
 	}
 	v, err := h.volumeIn(pool, name)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/value"
 )
 
 // endpoint is a libvirt URI, read.
@@ -107,6 +108,8 @@ func (e *endpoint) readParameters() error {
 		}
 	}
 	switch {
+	case e.parameters.Has("known_hosts") && e.unchecked:
+		return errors.New("the parameter known_hosts has no effect while the host is not verified")
 	case e.parameters.Has("keyfile") && !e.allows("privkey"):
 		return errors.New("the parameter keyfile has no effect unless sshauth lists privkey")
 	case e.password != "" && !e.allows("password") && !e.allows("keyboard-interactive"):
@@ -120,6 +123,15 @@ func (e *endpoint) isSession() bool          { return e.driver == "qemu:///sessi
 
 // name is how messages and the operator's flags speak of the host.
 func (e *endpoint) name() string { return cmp.Or(e.host, "localhost") }
+
+// parts are the pieces of the URI that an error may repeat.
+func (e *endpoint) parts() value.Value {
+	parts := []string{e.host, e.user, e.password}
+	for _, key := range []string{"socket", "keyfile", "known_hosts", "pkipath"} {
+		parts = append(parts, e.parameters.Get(key))
+	}
+	return value.Strings(parts...)
+}
 
 func hasPassword(uri string) bool {
 	e, err := parseURI(uri)
