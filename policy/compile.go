@@ -3,23 +3,18 @@ package policy
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
 
 	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/value"
 )
 
 // verdicts holds the names of the sets that findings are read from. Each may have a suffix, as in deny_root_login.
@@ -33,94 +28,63 @@ var capabilities = sync.OnceValue(func() *ast.Capabilities {
 	return allowed
 })
 
-// compile prepares every set of findings that the files under dir define.
-func compile(ctx context.Context, fsys fs.FS, dir string) ([]rule, error) {
-	modules, err := parseFolder(fsys, dir)
-	if err != nil || len(modules) == 0 {
-		return nil, err
-	}
-	compiler := newCompiler()
-	if compiler.Compile(modules); compiler.Failed() {
-		return nil, located(compiler.Errors)
-	}
+// ruleset is the sets of findings that some modules define, ready to run.
+type ruleset struct {
+	rules []rule
+	reads []string // the fields of the input that they refer to
+}
 
-	var rules []rule
-	faults, prepared := findSilentMistakes(compiler), map[string]bool{}
+// compile prepares every set of findings that the modules define. data is what data files hold.
+func compile(ctx context.Context, compiler *ast.Compiler, modules map[string]*ast.Module, data object) (ruleset, error) {
+	if compiler.Compile(modules); compiler.Failed() {
+		return ruleset{}, located(compiler.Errors)
+	}
+	set, store := ruleset{reads: fieldsRead(compiler)}, inmem.NewFromObjectWithOpts(data, inmem.OptReturnASTValuesOnRead(true))
+	faults, prepared := findSilentMistakes(compiler, value.Of(data)), map[string]bool{}
 	for _, file := range slices.Sorted(maps.Keys(compiler.Modules)) {
 		for _, definition := range compiler.Modules[file].Rules {
 			r, isVerdict := describe(definition)
-			query := definition.Ref().GroundPrefix().String()
-			if !isVerdict || prepared[query] {
+			query := definition.Ref().GroundPrefix()
+			if !isVerdict || prepared[query.String()] {
 				continue
 			}
-			r.query, err = rego.New(rego.Query(query), rego.Compiler(compiler), rego.StrictBuiltinErrors(true)).PrepareForEval(ctx)
+			var err error
+			r.query, err = rego.New(rego.ParsedQuery(ast.NewBody(ast.NewExpr(ast.NewTerm(query)))),
+				rego.Compiler(compiler), rego.Store(store), rego.StrictBuiltinErrors(true)).PrepareForEval(ctx)
 			faults.AddAt(r.pos, "", err)
-			rules, prepared[query] = append(rules, r), true
+			set.rules, prepared[query.String()] = append(set.rules, r), true
 		}
 	}
-	if len(rules) == 0 && len(faults) == 0 {
-		faults.Addf(diag.Pos{File: dir}, "no file here has a deny or warn rule, so none would have any effect")
-	}
 	if len(faults) > 0 {
-		return nil, faults.Err()
+		return ruleset{}, faults.Err()
 	}
-	return rules, nil
+	return set, nil
 }
 
+// fieldsRead lets the input be made of no more than rules look at.
+func fieldsRead(compiler *ast.Compiler) []string {
+	read := map[string]bool{}
+	for _, module := range compiler.Modules {
+		ast.WalkRefs(module, func(ref ast.Ref) bool {
+			if !ref.HasPrefix(ast.InputRootRef) {
+				return false
+			}
+			for name := range fields {
+				if len(ref) == 1 || !ref[1].IsGround() || unquoted(ref[1]) == name {
+					read[name] = true
+				}
+			}
+			return false
+		})
+	}
+	return slices.Sorted(maps.Keys(read))
+}
+
+// newCompiler returns one that holds rules to the input's schema.
 func newCompiler() *ast.Compiler {
 	schemas := ast.NewSchemaSet()
 	schemas.Put(ast.SchemaRootRef, inputSchema())
 	return ast.NewCompiler().WithCapabilities(capabilities()).WithSchemas(schemas).SetErrorLimit(0)
-}
-
-// parseFolder reads the .rego files at any depth under dir, less their tests.
-func parseFolder(fsys fs.FS, dir string) (map[string]*ast.Module, error) {
-	modules := map[string]*ast.Module{}
-	var faults diag.List
-	_ = fs.WalkDir(fsys, dir, func(name string, entry fs.DirEntry, err error) error { // its errors are gathered
-		switch {
-		case name == dir && errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			faults.AddAt(diag.Pos{File: name}, "", err)
-		case entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || strings.HasSuffix(name, "_test.rego"):
-		case strings.EqualFold(path.Ext(name), ".rego"):
-			modules[name], err = parseFile(fsys, name)
-			faults.AddAt(diag.Pos{File: name, Line: 1}, "", err)
-		case !entry.Type().IsRegular():
-			faults.AddAt(diag.Pos{File: name}, "", checkHidesNoRules(fsys, name))
-		}
-		return nil
-	})
-	return modules, faults.Err()
-}
-
-// checkHidesNoRules fails for a submodule or a link to a folder, which a walk does not enter.
-func checkHidesNoRules(fsys fs.FS, name string) error {
-	info, err := fs.Stat(fsys, name)
-	if err == nil && info.IsDir() {
-		return errors.New("rules behind a link to a folder are not loaded; link each file")
-	}
-	return err
-}
-
-func parseFile(fsys fs.FS, name string) (*ast.Module, error) {
-	data, err := fs.ReadFile(fsys, name)
-	if err != nil {
-		return nil, err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	if err != nil || !utf8.Valid(data) {
-		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
-	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	module, err := ast.ParseModuleWithOpts(name, text, ast.ParserOptions{Capabilities: capabilities(), ProcessAnnotation: true})
-	if several, ok := errors.AsType[ast.Errors](err); ok {
-		return nil, located(several)
-	}
-	if one, ok := errors.AsType[*ast.Error](err); ok {
-		return nil, located(ast.Errors{one})
-	}
-	return module, err
 }
 
 // describe returns the rule that a definition adds findings to, if it does.
@@ -135,7 +99,13 @@ func describe(definition *ast.Rule) (rule, bool) {
 		packagePath := definition.Module.Package.Path
 		name = unquoted(packagePath[len(packagePath)-1])
 	}
-	return rule{name: strings.ReplaceAll(name, "_", "-"), severity: severity, pos: position(definition.Location)}, true
+	about := Description{Name: strings.ReplaceAll(name, "_", "-"), Category: ownCategory, Severity: severity}
+	for _, annotations := range slices.Concat(definition.Module.Annotations, definition.Annotations) {
+		if annotations.Scope == "package" || slices.Contains(definition.Annotations, annotations) {
+			about = annotated(about, annotations)
+		}
+	}
+	return rule{about: about, severity: severity, pos: position(definition.Location)}, true
 }
 
 func nameOf(definition *ast.Rule) string { return definition.Head.Ref()[0].String() }

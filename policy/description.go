@@ -4,7 +4,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -20,22 +19,26 @@ type Description struct {
 	Fix      string   `json:"fix"`
 }
 
-const engineCategory = "engine"
+// The categories besides the folders of built-in rules.
+const (
+	EngineCategory = "engine"
+	ownCategory    = "own"
+)
 
 var engineRules = []Description{{
-	Name: errorRule, Category: engineCategory, Severity: Deny, Title: "A rule could not be run",
+	Name: errorRule, Category: EngineCategory, Severity: Deny, Title: "A rule could not be run",
 	Why: "A rule that fails, runs out of time or gives a malformed finding has judged nothing, so nothing may pass. No waiver excuses it.",
 	Fix: "Correct the rule at the line given. `damper policy input` prints what it was reading.",
 }, {
-	Name: unexpandedRule, Category: engineCategory, Severity: Deferred, Title: "What a group or nested stack holds is not known yet",
+	Name: unexpandedRule, Category: EngineCategory, Severity: Deferred, Title: "What a group or nested stack holds is not known yet",
 	Why: "Its size, type or condition hangs on a value that only apply will tell. Its members are judged before they are written.",
 	Fix: "Nothing needs to change.",
 }, {
-	Name: unusedRule, Category: engineCategory, Severity: Warn, Title: "A waiver excuses nothing",
+	Name: unusedRule, Category: EngineCategory, Severity: Warn, Title: "A waiver excuses nothing",
 	Why: "It will excuse the next mistake that it happens to match, and nobody will have reviewed that.",
 	Fix: "Remove the waiver, or correct its `rule`, `stack` or `resource`.",
 }, {
-	Name: expiredRule, Category: engineCategory, Severity: Warn, Title: "A waiver has expired",
+	Name: expiredRule, Category: EngineCategory, Severity: Warn, Title: "A waiver has expired",
 	Why: "What it used to excuse counts again.",
 	Fix: "Fix what it excused and remove it, or set a later `expires`.",
 }}
@@ -53,16 +56,28 @@ func Explain(name string) (Description, bool) {
 }
 
 var descriptions = sync.OnceValue(func() []Description {
-	modules, _ := parseFolder(builtInFiles, "rules") // the package's tests parse them
+	builtIn, _ := readFolder(builtInFiles, "rules", false) // the package's tests parse them
 	var all []Description
-	for _, file := range slices.Sorted(maps.Keys(modules)) {
-		for _, annotations := range modules[file].Annotations {
-			name := strings.ReplaceAll(strings.TrimSuffix(path.Base(file), ".rego"), "_", "-")
-			all = append(all, annotated(Description{Name: name, Category: path.Base(path.Dir(file))}, annotations))
+	for _, file := range slices.Sorted(maps.Keys(builtIn.modules)) {
+		for _, annotations := range builtIn.modules[file].Annotations {
+			all = append(all, annotated(Description{Name: ruleName(file), Category: path.Base(path.Dir(file))}, annotations))
 		}
 	}
 	return append(all, engineRules...)
 })
+
+// Rules describes the rules that the engine has beside the built-in ones.
+func (e *Engine) Rules() (own []Description) {
+	for _, r := range e.own.rules {
+		i := slices.IndexFunc(own, func(d Description) bool { return d.Name == r.about.Name })
+		if i < 0 {
+			own = append(own, r.about)
+		} else if own[i].Severity != Deny && r.severity != Deferred {
+			own[i].Severity = r.severity
+		}
+	}
+	return own
+}
 
 // annotated fills in a description from a METADATA comment.
 func annotated(d Description, annotations *ast.Annotations) Description {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/damperhq/damper/internal/diag"
@@ -54,6 +55,17 @@ func Denies(findings []Finding) bool {
 
 func failure(pos diag.Pos, message string) Finding {
 	return Finding{Rule: errorRule, Severity: Deny, File: pos.File, Line: pos.Line, Message: message}
+}
+
+// gist is what a finding says, wherever it points.
+type gist struct{ rule, resource, message string }
+
+func (f *Finding) gist() gist { return gist{f.Rule, f.Resource, f.Message} }
+
+func (f *Finding) mentionOrigin() {
+	if f.Parameter != "" {
+		f.Message += fmt.Sprintf(" (from parameter %s, at %s)", f.Parameter, f.Origin)
+	}
 }
 
 func inOrder(findings []Finding) []Finding {

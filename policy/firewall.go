@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/damperhq/damper/internal/diag"
-	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 )
 
@@ -32,55 +30,51 @@ var (
 	}
 )
 
-// secrecy says what rules see of a secret in a firewall rule.
-type secrecy bool
-
-const revealSecrets, maskSecrets secrecy = true, false
-
 // firewallRule is the one shape in which rules see them all. A field that cannot be read holds its widest value.
 type firewallRule struct {
-	resource                       graph.Address
-	pos                            diag.Pos
-	group, remoteGroup, cidr       string
-	direction, ethertype, protocol string
-	portMin, portMax               int
-	unknown                        []string
-	secrets                        secrecy
+	place
+	Group       string `json:"group"`
+	Direction   string `json:"direction"`
+	Ethertype   string `json:"ethertype"`
+	Protocol    string `json:"protocol"`
+	PortMin     int    `json:"port_min"`
+	PortMax     int    `json:"port_max"`
+	ICMP        string `json:"icmp"`
+	CIDR        string `json:"cidr"`
+	RemoteGroup string `json:"remote_group"`
+	Unknown     names  `json:"unknown"`
+
+	secrets secrecy
+	onePort bool // both ends of its range are the same unknown parameter
 }
 
-func (r *firewallRule) document() object {
-	return object{
-		"resource": string(r.resource), "file": r.pos.File, "line": r.pos.Line, "group": r.group,
-		"direction": r.direction, "ethertype": r.ethertype, "protocol": r.protocol,
-		"port_min": r.portMin, "port_max": r.portMax, "cidr": r.cidr, "remote_group": r.remoteGroup,
-		"unknown": list(slices.Compact(slices.Sorted(slices.Values(r.unknown)))),
+func (v *view) firewallRules() []firewallRule {
+	if v.firewall != nil {
+		return v.firewall
 	}
-}
-
-func firewallRules(input *Input, secrets secrecy) (rules []firewallRule) {
-	groups := indexGroups(input)
-	for _, node := range input.Nodes {
-		if !node.ExternalID.IsNull() {
-			continue
-		}
+	v.firewall = []firewallRule{}
+	for _, node := range v.managed {
 		for _, written := range writtenRules(node) {
-			r := firewallRule{resource: node.Address, pos: written.pos, secrets: secrets, direction: "ingress"}
-			r.group, _ = groups.name(written.group)
+			r := firewallRule{secrets: v.secrets, Direction: "ingress"}
+			r.place = v.placeOf(node, written.whole.Pos(), written.prefix, written.portMin, written.portMax, written.protocol, written.whole)
+			r.Group, _ = v.groups.name(written.group)
 			if r.read("direction", written.direction) == "egress" {
-				r.direction = "egress"
+				r.Direction = "egress"
 			}
 			r.readProtocolAndPorts(written)
-			rules = append(rules, r.withPeers(written, groups)...)
+			first := v.originOf(written.portMin, r.Pos)
+			r.onePort = written.portMin.IsUnknown() && first.Parameter != "" && first == v.originOf(written.portMax, r.Pos)
+			v.firewall = append(v.firewall, r.withPeers(written, v.groups)...)
 		}
 	}
-	return rules
+	return v.firewall
 }
 
 // read returns a value as lower-case text. If it cannot, it notes the field as unknown and returns nothing.
 func (r *firewallRule) read(name string, v value.Value) string {
 	switch {
 	case !v.IsKnown() || v.HasSecret() && r.secrets == maskSecrets:
-		r.unknown = append(r.unknown, name)
+		r.Unknown = append(r.Unknown, name)
 	case !v.IsNull():
 		return strings.ToLower(strings.TrimSpace(v.Reveal().PythonText().Text()))
 	}
@@ -88,14 +82,16 @@ func (r *firewallRule) read(name string, v value.Value) string {
 }
 
 func (r *firewallRule) readProtocolAndPorts(written writtenRule) {
-	r.protocol = r.read("protocol", written.protocol)
-	if number, err := strconv.Atoi(r.protocol); err == nil {
-		r.protocol = strconv.Itoa(number)
+	r.Protocol = r.read("protocol", written.protocol)
+	if number, err := strconv.Atoi(r.Protocol); err == nil {
+		r.Protocol = strconv.Itoa(number)
 	}
-	r.protocol = cmp.Or(protocolNames[r.protocol], r.protocol)
-	if slices.Contains(protocolsWithPort, r.protocol) {
-		r.portMin = max(1, r.readPort("port_min", written.portMin, 1))
-		r.portMax = r.readPort("port_max", written.portMax, highestPort)
+	r.Protocol = cmp.Or(protocolNames[r.Protocol], r.Protocol)
+	if slices.Contains(protocolsWithPort, r.Protocol) {
+		r.PortMin = max(1, r.readPort("port_min", written.portMin, 1))
+		r.PortMax = r.readPort("port_max", written.portMax, highestPort)
+	} else if r.Protocol == "icmp" {
+		r.ICMP = strings.TrimSuffix(r.read("icmp", written.portMin)+"/"+r.read("icmp", written.portMax), "/")
 	}
 }
 
@@ -106,43 +102,43 @@ func (r *firewallRule) readPort(name string, v value.Value, widest int) int {
 		return int(min(port, highestPort))
 	}
 	if err != nil && text != "" {
-		r.unknown = append(r.unknown, name)
+		r.Unknown = append(r.Unknown, name)
 	}
 	return widest
 }
 
 // withPeers completes the rule: once, or for each IP version if that is unknown.
-func (r *firewallRule) withPeers(written writtenRule, groups groupIndex) []firewallRule {
+func (r *firewallRule) withPeers(written writtenRule, groups index) []firewallRule {
 	if !written.remoteGroup.IsEmpty() {
 		// A group that is unknown may turn out to be none, which lets everyone in.
 		name, exists := groups.name(written.remoteGroup)
 		if written.fromGroup || exists && written.prefix.IsEmpty() {
-			r.remoteGroup, written.prefix = name, value.Null
+			r.RemoteGroup, written.prefix = name, value.Null
 		} else if !exists {
-			r.unknown = append(r.unknown, "remote_group")
+			r.Unknown = append(r.Unknown, "remote_group")
 		}
 	}
 	text := r.read("cidr", written.prefix)
 	if prefix, ok := parsePrefix(text); ok {
-		r.cidr, r.ethertype = prefix.String(), ipv4
+		r.CIDR, r.Ethertype = prefix.String(), ipv4
 		if prefix.Addr().Is6() {
-			r.ethertype = ipv6
+			r.Ethertype = ipv6
 		}
 		return []firewallRule{*r}
 	} else if text != "" {
-		r.unknown = append(r.unknown, "cidr")
+		r.Unknown = append(r.Unknown, "cidr")
 	}
 
 	ethertypes := []string{ipv4}
 	if r.read("ethertype", written.ethertype) == "ipv6" {
 		ethertypes = []string{ipv6}
-	} else if slices.Contains(r.unknown, "ethertype") {
+	} else if slices.Contains(r.Unknown, "ethertype") {
 		ethertypes = []string{ipv4, ipv6}
 	}
 	var rules []firewallRule
-	for _, r.ethertype = range ethertypes {
-		if r.remoteGroup == "" {
-			r.cidr = everyone[r.ethertype]
+	for _, r.Ethertype = range ethertypes {
+		if r.RemoteGroup == "" {
+			r.CIDR = everyone[r.Ethertype]
 		}
 		rules = append(rules, *r)
 	}

@@ -50,18 +50,16 @@ func ruleOf(properties string) string {
 	return "r: {type: OS::Neutron::SecurityGroupRule, properties: {" + properties + "}}\n"
 }
 
-func ec2GroupOf(rule string) string {
-	return "g: {type: AWS::EC2::SecurityGroup, properties: {SecurityGroupIngress: [\n  {" + rule + "}]}}\n"
-}
-
-// verdictsOn returns each finding of the built-in rules as "severity resource:line".
+// verdictsOn returns each finding of open-all-ports as "severity resource:line".
 func verdictsOn(t *testing.T, input Input) string {
 	var lines []string
 	for _, f := range load(t).Judge(t.Context(), input) {
-		if f.Rule != "open-all-ports" {
+		if f.Rule == errorRule {
 			t.Fatalf("unexpected finding %+v", f)
 		}
-		lines = append(lines, fmt.Sprintf("%s %s:%d", f.Severity, f.Resource, f.Line))
+		if f.Rule == "open-all-ports" {
+			lines = append(lines, fmt.Sprintf("%s %s:%d", f.Severity, f.Resource, f.Line))
+		}
 	}
 	return strings.Join(lines, ", ")
 }
@@ -101,22 +99,18 @@ func TestOpenAllPortsJudgesMeaning(t *testing.T) {
 func TestOpenAllPortsInEveryType(t *testing.T) {
 	low, high := groupOf(`{protocol: tcp, port_range_min: 1, port_range_max: 1023}`), `protocol: tcp, port_range_min: 1024, port_range_max: 65535, `
 	for resources, want := range map[string]string{
-		ruleOf(`security_group: x, protocol: tcp`):                              "deny r:1",
-		ruleOf(`security_group: x, protocol: tcp, remote_group: ""`):            "deny r:1",
-		ruleOf(`security_group: x, protocol: tcp, remote_group: y`):             "",
-		ruleOf(`security_group: x, protocol: tcp, remote_group: "?"`):           "deferred r:1",
-		low + ruleOf(`security_group: x, protocol: tcp, remote_group: "?g"`):    "",
-		low + ruleOf(high+`security_group: "?g"`):                               "deny r:3",
-		low + ruleOf(high+`security_group: named`):                              "deny r:3",
-		low + ruleOf(high+`security_group: id-of-g`):                            "deny r:3",
-		low + ruleOf(high+`security_group: other`):                              "",
-		`g: {type: OS::Neutron::SecurityGroup, properties: {rules: "?"}}`:       "deferred g:1",
-		`g: {type: OS::Neutron::SecurityGroup, properties: "?"}`:                "deferred g:1",
-		ec2GroupOf(`IpProtocol: "-1", FromPort: "-1", ToPort: "-1"`):            "deny g:2",
-		ec2GroupOf(`IpProtocol: tcp, CidrIp: 10.0.0.0/8`):                       "deny g:2",
-		ec2GroupOf(`IpProtocol: tcp, FromPort: 0, ToPort: 65535, CidrIp: 10/8`): "",
-		ec2GroupOf(`IpProtocol: icmp, FromPort: "-1", ToPort: "-1"`):            "",
-		ec2GroupOf(`IpProtocol: tcp, SourceSecurityGroupName: web`):             "",
+		ruleOf(`security_group: x, protocol: tcp`):                           "deny r:1",
+		ruleOf(`security_group: x, protocol: tcp, remote_group: ""`):         "deny r:1",
+		ruleOf(`security_group: x, protocol: tcp, remote_group: y`):          "",
+		ruleOf(`security_group: x, protocol: tcp, remote_group: "?"`):        "deferred r:1",
+		low + ruleOf(`security_group: x, protocol: tcp, remote_group: "?g"`): "",
+		low + ruleOf(high+`security_group: "?g"`):                            "deny r:3",
+		low + ruleOf(high+`security_group: named`):                           "deny r:3",
+		low + ruleOf(high+`security_group: id-of-g`):                         "deny r:3",
+		low + ruleOf(high+`security_group: other`):                           "",
+		`g: {type: OS::Neutron::SecurityGroup, properties: {rules: "?"}}`:    "deferred g:1",
+		`g: {type: AWS::EC2::SecurityGroup, properties: {rules: [{}]}}`:      "deny g:1",
+		`g: {type: OS::Neutron::SecurityGroup, properties: "?"}`:             "deferred g:1",
 	} {
 		input := stackOf(t, resources)
 		input.IDs = map[graph.Address]string{"g": "id-of-g"}
@@ -173,7 +167,7 @@ func BenchmarkJudge(b *testing.B) {
 		input := stackOf(b, groupOf(rules...))
 		b.Run(fmt.Sprint(count, " rules"), func(b *testing.B) {
 			for b.Loop() {
-				if findings := engine.Judge(b.Context(), input); len(findings) > 0 {
+				if findings := engine.Judge(b.Context(), input); slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == errorRule }) {
 					b.Fatal(findings)
 				}
 			}

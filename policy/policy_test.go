@@ -17,7 +17,7 @@ import (
 	"github.com/damperhq/damper/internal/graph"
 )
 
-const server = `
+const hugeServer = `
 server:
   type: OS::Nova::Server
   properties:
@@ -55,15 +55,15 @@ deferred contains {"msg": "which image?", "resource": r.address, "rule": "images
 	some r in lib.servers
 	"image" in r.unknown
 }
-warn_data_loss contains sprintf("%s goes", [c.address]) if {
+warn_goes contains sprintf("%s goes", [c.address]) if {
 	some c in input.changes
 	c.destructive
 }`, "\ufeffpackage lib\r\nservers contains r if {\r\n some r in input.resources\r\n r.type == `OS::Nova::Server`\r\n}")
-	input := stackOf(t, server)
-	input.Changes = []Change{{Address: "disk", Action: "delete", Destructive: true}}
+	input := stackOf(t, hugeServer)
+	input.Changes = []Change{{Address: "disk", Action: "delete", Destructive: true, Drift: true}}
 
 	want := []Finding{
-		{Rule: "data-loss", Severity: Warn, Stack: "web", Resource: "", File: "policy/0.rego", Line: 11, Message: "disk goes"},
+		{Rule: "goes", Severity: Warn, Stack: "web", Resource: "", File: "policy/0.rego", Line: 11, Message: "disk goes"},
 		{Rule: "images", Severity: Deferred, Stack: "web", Resource: "server", File: "t.yaml", Line: 2, Message: "which image?"},
 		{Rule: "small-servers", Severity: Deny, Stack: "web", Resource: "server", File: "t.yaml", Line: 5, Message: "too large"},
 	}
@@ -140,7 +140,7 @@ func TestOwnRulesCannotSwitchOffBuiltInOnes(t *testing.T) {
 }
 
 func TestOwnRulesSeeNoSecret(t *testing.T) {
-	input := stackOf(t, groupOf(`{remote_ip_prefix: "!198.18.7.0/24", protocol: "!CANARY"}`)+ruleOf(`security_group: "!CANARY", remote_group: "!CANARY"`)+server)
+	input := stackOf(t, groupOf(`{remote_ip_prefix: "!198.18.7.0/24", protocol: "!CANARY"}`)+ruleOf(`security_group: "!CANARY", remote_group: "!CANARY"`)+hugeServer)
 	findings := load(t, "package main\nwarn contains json.marshal(input)").Judge(t.Context(), input)
 	seen := strings.ToUpper(fmt.Sprint(findings))
 	if strings.Contains(seen, "CANARY") || strings.Contains(seen, "198.18.7") || !strings.Contains(seen, `"SECRET":["ADMIN_PASS"]`) {
@@ -149,10 +149,11 @@ func TestOwnRulesSeeNoSecret(t *testing.T) {
 }
 
 func TestInputMatchesItsSchema(t *testing.T) {
-	input := stackOf(t, groupOf("{}")+server)
+	input := stackOf(t, groupOf("{}")+hugeServer)
 	input.Nodes[1].Needs, input.Changes = []graph.Address{"g"}, []Change{{Address: "g", Action: "create"}}
+	document, _ := load(t).Document(input)
 	answers, err := rego.New(rego.Query("json.match_schema(input.document, input.schema)"), rego.StrictBuiltinErrors(true),
-		rego.Input(object{"document": document(&input, maskSecrets), "schema": json.RawMessage(inputSchemaJSON)})).Eval(t.Context())
+		rego.Input(object{"document": document, "schema": json.RawMessage(inputSchemaJSON)})).Eval(t.Context())
 	if err != nil || fmt.Sprint(answers[0].Expressions[0].Value) != "[true []]" {
 		t.Errorf("got %v, %v", answers, err)
 	}

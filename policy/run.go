@@ -8,17 +8,16 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
 	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/damperhq/damper/internal/diag"
-	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/value"
 )
 
 // rule is one set of findings, such as deny in one package.
 type rule struct {
-	name     string
+	about    Description
 	severity Severity
 	pos      diag.Pos
 	query    rego.PreparedEvalQuery
@@ -26,45 +25,44 @@ type rule struct {
 
 // result is a member of such a set. Text alone is its Message.
 type result struct {
-	Message  string `json:"msg"`
-	Rule     string `json:"rule"`
-	Resource string `json:"resource"`
-	Property string `json:"property"`
-	diag.Pos
+	Message  string      `json:"msg"`
+	Rule     string      `json:"rule"`
+	Property value.Value `json:"property"` // a name, or a path
+	Excerpt  string      `json:"excerpt"`
+	place
 }
 
-func run(ctx context.Context, rules []rule, input *Input, secrets secrecy) (findings []Finding) {
-	if len(rules) == 0 {
+func (set ruleset) run(ctx context.Context, v *view) (findings []Finding) {
+	if len(set.rules) == 0 {
 		return nil
 	}
-	parsed, err := ast.InterfaceToValue(document(input, secrets))
+	input, err := v.document(set.reads)
 	if err != nil {
 		return []Finding{failure(diag.Pos{}, "cannot make the input for rules: "+err.Error())}
 	}
-	nodes := make(map[string]*graph.Node, len(input.Nodes))
-	for _, node := range input.Nodes {
-		nodes[string(node.Address)] = node
-	}
-	for _, r := range rules {
-		results, err := r.evaluate(ctx, parsed)
+	shared := topdown.NewVirtualCache() // so that what several rules build on is computed once
+	for _, r := range set.rules {
+		results, err := r.evaluate(ctx, rego.EvalParsedInput(input), rego.EvalVirtualCache(shared))
 		for _, fault := range diag.Split(err) {
-			findings = append(findings, failure(cmp.Or(fault.Pos, r.pos), fmt.Sprintf("rule %s failed: %s", r.name, fault.Message)))
+			findings = append(findings, failure(cmp.Or(fault.Pos, r.pos), fmt.Sprintf("rule %s failed: %s", r.about.Name, fault.Message)))
+			shared = topdown.NewVirtualCache()
 		}
 		for _, found := range results {
-			pos := cmp.Or(found.locate(nodes[found.Resource]), r.pos)
+			at := v.locate(found)
+			pos := cmp.Or(at.Pos, r.pos)
 			findings = append(findings, Finding{
-				Rule: cmp.Or(found.Rule, r.name), Severity: r.severity,
-				Resource: found.Resource, File: pos.File, Line: pos.Line, Message: found.Message,
+				Rule: cmp.Or(found.Rule, r.about.Name), Severity: r.severity, Resource: found.Resource, File: pos.File, Line: pos.Line,
+				Message: found.Message, Parameter: at.Origin.Parameter, Origin: at.Origin.Pos,
 			})
 		}
 	}
 	return findings
 }
 
-func (r *rule) evaluate(ctx context.Context, input ast.Value) ([]result, error) {
-	answers, err := r.query.Eval(ctx, rego.EvalParsedInput(input))
+func (r *rule) evaluate(ctx context.Context, options ...rego.EvalOption) ([]result, error) {
+	answers, err := r.query.Eval(ctx, options...)
 	if ctx.Err() != nil {
-		return nil, fmt.Errorf("it was interrupted, or the rules ran for more than %s", timeLimit)
+		return nil, errors.New("it was interrupted, or the rules ran out of time")
 	}
 	if failed, ok := errors.AsType[*topdown.Error](err); ok {
 		return nil, diag.Errorf(position(failed.Location), "%s", strings.Join(strings.Fields(failed.Message), " "))
@@ -98,13 +96,4 @@ func decodeResult(member any) (result, error) {
 		return result{}, fmt.Errorf(`a finding must be text, or an object with text under "msg", not %.200s`, data)
 	}
 	return decoded, nil
-}
-
-// locate returns the most exact place that a result names. node is its resource, or nil.
-func (r result) locate(node *graph.Node) diag.Pos {
-	if r.File != "" || node == nil {
-		return r.Pos
-	}
-	property, _ := node.Properties.Entry(r.Property)
-	return cmp.Or(property.Pos, property.Value.Pos(), node.Pos)
 }

@@ -3,20 +3,13 @@ package policy
 import (
 	"cmp"
 
-	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 )
 
-const (
-	neutronGroup = "OS::Neutron::SecurityGroup"
-	neutronRule  = "OS::Neutron::SecurityGroupRule"
-	ec2Group     = "AWS::EC2::SecurityGroup"
-)
-
 // writtenRule is a firewall rule with the values that its template gave it, whatever the resource's type.
 type writtenRule struct {
-	pos                            diag.Pos
+	whole                          value.Value // at the position of the rule
 	group                          value.Value
 	direction, ethertype, protocol value.Value
 	portMin, portMax               value.Value
@@ -26,28 +19,17 @@ type writtenRule struct {
 
 // writtenRules returns the firewall rules that a resource declares.
 func writtenRules(node *graph.Node) (rules []writtenRule) {
-	self := value.Unknown(string(node.Address))
-	add := func(property string, read func(value.Value) writtenRule) {
-		declared := field(node.Properties, property)
-		items := declared.Items()
-		if declared.IsUnknown() {
-			items = []value.Value{declared}
-		}
-		for _, item := range items {
-			r := read(item)
-			r.pos, r.group = cmp.Or(item.Pos(), declared.Pos(), node.Pos), self
+	switch node.Type {
+	case neutronGroup, ec2Group:
+		self := value.Unknown(string(node.Address))
+		for _, item := range items(field(node.Properties, "rules")) {
+			r := inlineRule(item, self)
+			r.whole, r.group = item.At(cmp.Or(item.Pos(), node.Properties.Get("rules").Pos(), node.Pos)), self
 			rules = append(rules, r)
 		}
-	}
-	switch node.Type {
-	case neutronGroup:
-		add("rules", func(item value.Value) writtenRule { return inlineRule(item, self) })
-	case ec2Group:
-		add("SecurityGroupIngress", func(item value.Value) writtenRule { return ec2Rule(item, "ingress") })
-		add("SecurityGroupEgress", func(item value.Value) writtenRule { return ec2Rule(item, "egress") })
 	case neutronRule:
 		r := neutronFields(node.Properties)
-		r.pos, r.group, r.remoteGroup = node.Pos, field(node.Properties, "security_group"), field(node.Properties, "remote_group")
+		r.whole, r.group, r.remoteGroup = value.Null.At(node.Pos), field(node.Properties, "security_group"), field(node.Properties, "remote_group")
 		rules = append(rules, r)
 	}
 	return rules
@@ -59,6 +41,14 @@ func field(fields value.Value, name string) value.Value {
 		return value.Unknown("").At(fields.Pos())
 	}
 	return fields.Get(name)
+}
+
+// items is Items, but an unknown list has one unknown item.
+func items(list value.Value) []value.Value {
+	if list.IsUnknown() {
+		return []value.Value{list}
+	}
+	return list.Items()
 }
 
 func neutronFields(rule value.Value) writtenRule {
@@ -79,21 +69,6 @@ func inlineRule(rule, self value.Value) writtenRule {
 		if r.remoteGroup.IsEmpty() {
 			r.remoteGroup = self
 		}
-	}
-	return r
-}
-
-// ec2Rule follows Heat, which drops CidrIp from a rule that has no ports.
-func ec2Rule(rule value.Value, direction string) writtenRule {
-	r := writtenRule{
-		direction: value.String(direction), protocol: field(rule, "IpProtocol"),
-		portMin: field(rule, "FromPort"), portMax: field(rule, "ToPort"), remoteGroup: field(rule, "SourceSecurityGroupId"),
-	}
-	if r.remoteGroup.IsEmpty() {
-		r.remoteGroup = field(rule, "SourceSecurityGroupName")
-	}
-	if !r.portMin.IsNull() || !r.portMax.IsNull() {
-		r.prefix = field(rule, "CidrIp")
 	}
 	return r
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/damperhq/damper/internal/diag"
@@ -18,6 +19,10 @@ type Waiver struct {
 
 func (w Waiver) covers(f *Finding) bool {
 	return glob.Match(w.Rule, f.Rule) && glob.Match(cmp.Or(w.Stack, "*"), f.Stack) && glob.Covers(cmp.Or(w.Resource, "*"), f.Resource)
+}
+
+func (w Waiver) expired(now time.Time) bool {
+	return !w.Expires.IsZero() && !cmp.Or(now, time.Now()).Before(w.Expires.AddDate(0, 0, 1))
 }
 
 // nearMiss explains a waiver that would cover f but for a typo.
@@ -38,16 +43,15 @@ func (w Waiver) nearMiss(f *Finding) string {
 
 // waive applies the first live waiver that covers f. A rule that failed to run cannot be excused.
 func (f *Finding) waive(waivers []Waiver, now time.Time) {
-	if now.IsZero() {
-		now = time.Now()
-	}
 	note := ""
 	for _, waiver := range waivers {
 		switch {
 		case f.Rule == errorRule:
 		case !waiver.covers(f):
 			note = cmp.Or(note, waiver.nearMiss(f))
-		case waiver.Expires.IsZero() || now.Before(waiver.Expires.AddDate(0, 0, 1)):
+		case f.Mandatory:
+			note = fmt.Sprintf(" (the waiver at %s cannot excuse a rule of the operator's)", waiver.Pos)
+		case !waiver.expired(now):
 			f.Severity = Waived
 			f.Message += fmt.Sprintf(" (waived at %s: %s)", waiver.Pos, waiver.Reason)
 			return
@@ -56,4 +60,41 @@ func (f *Finding) waive(waivers []Waiver, now time.Time) {
 		}
 	}
 	f.Message += note
+}
+
+// Judged is how one stack came out, as far as its waivers go.
+type Judged struct {
+	Stack    string
+	Findings []Finding
+	// Whole means that all of the stack was judged: it was not left out, and has no fault.
+	Whole bool
+	// Unheard names the rules that had nothing to go on, such as those on changes in an offline check.
+	Unheard []string
+}
+
+// IdleWaivers reports the waivers that have expired, and those that are sure to excuse nothing in any of the stacks.
+func IdleWaivers(waivers []Waiver, stacks []Judged, now time.Time) (idle []Finding) {
+	for _, w := range waivers {
+		finding := Finding{Severity: Warn, File: w.Pos.File, Line: w.Pos.Line}
+		switch {
+		case w.expired(now):
+			finding.Rule, finding.Message = expiredRule, fmt.Sprintf("the waiver of %s expired on %s", w.Rule, w.Expires.Format(time.DateOnly))
+		case !slices.ContainsFunc(stacks, w.mayServe):
+			finding.Rule, finding.Message = unusedRule, fmt.Sprintf("the waiver of %s excuses nothing; remove it", w.Rule)
+		default:
+			continue
+		}
+		idle = append(idle, finding)
+	}
+	return idle
+}
+
+func (w Waiver) mayServe(stack Judged) bool {
+	if !glob.Match(cmp.Or(w.Stack, "*"), stack.Stack) {
+		return false
+	}
+	return !stack.Whole || slices.ContainsFunc(stack.Unheard, func(rule string) bool { return rule == "*" || glob.Match(w.Rule, rule) }) ||
+		slices.ContainsFunc(stack.Findings, func(f Finding) bool {
+			return f.Rule == errorRule || f.Rule == unexpandedRule || w.covers(&f) && !f.Mandatory
+		})
 }

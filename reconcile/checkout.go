@@ -127,7 +127,7 @@ func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *sou
 	faults.Add(d.importFrom(upstream, stack))
 
 	book := checkout.rulebook(ctx, stack.PolicyDir)
-	d.rules, d.Rules = book.engine, book.files
+	d.rules, d.Rules, d.Mandate, d.inline = book.engine, book.files, r.Mandate.digest, stack.Parameters
 	faults.AddAt(stack.Pos, "", book.err)
 
 	var fetch func(string) ([]byte, error)

@@ -183,7 +183,7 @@ func (e *exam) follow(identity graph.Identity, before *exam) {
 	e.changes, e.pass.foresees = imagined.Edits(), true
 	// Rules see the resources as a plain check shows them, beside the changes.
 	judged := *imagined
-	judged.Nodes, judged.Changes = e.judged.Nodes, e.changes
+	judged.Nodes, judged.Facts, judged.Changes = e.judged.Nodes, e.judged.Facts, e.changes
 	e.judged = &judged
 }
 

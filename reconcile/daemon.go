@@ -231,14 +231,17 @@ func (d *Daemon) logOutcome(w *worker, ended outcome) {
 		problems = append(problems, result.Repair.Problems()...)
 	}
 	log := d.Log.With("stack", w.name, "revision", short(ended.checkout.Revision))
-	summary := hash([]any{result.Condition, problems, lines(result.Notices), summarize(result.Pending), ended.checkout.Revision})
+	summary := hash([]any{result.Condition, problems, result.violations(), lines(result.Notices), summarize(result.Pending), ended.checkout.Revision})
 	if summary == w.logged && len(result.Made) == 0 {
 		log.Debug("nothing new", "condition", result.Condition)
 		return
 	}
 	w.logged = summary
+	for _, finding := range result.violations() {
+		log.Warn("violation", "rule", finding.Rule, "resource", finding.Resource, "message", finding.Message)
+	}
 	for _, finding := range result.Findings {
-		if result.Condition != state.Denied {
+		if result.Condition != state.Denied && !finding.Live {
 			log.Warn("policy", "severity", finding.Severity, "rule", finding.Rule, "resource", finding.Resource,
 				"file", finding.File, "line", finding.Line, "message", finding.Message)
 		}

@@ -23,6 +23,7 @@ type Desired struct {
 	program     graph.Program // nil wants the stack gone
 	rules       *policy.Engine
 	mayBeMapped func(*graph.Node) bool
+	inline      value.Value // the parameters as damper.yaml has them
 
 	faults  error // in its source
 	blocked error // by another stack
@@ -67,6 +68,8 @@ type declaration struct {
 	PolicyDir string       `json:"policy_dir"`
 	Rules     source.Files `json:"rules"`
 	Waivers   []waiver     `json:"waivers"`
+	// Mandate is the digest of the operator's rules, so that what they rejected is tried again once they change.
+	Mandate string `json:"mandate,omitempty"`
 }
 
 // inputs decide what is built.

@@ -40,7 +40,7 @@ func (e *evidence) line(name string, number int) string {
 func (e *evidence) parameters() (all []graph.Parameter) {
 	for _, result := range e.results {
 		if result.expanded != nil {
-			all = append(all, result.expanded.Parameters...)
+			all = append(all, result.expanded.Facts.Parameters...)
 		}
 	}
 	return all

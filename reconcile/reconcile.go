@@ -23,6 +23,8 @@ type Reconciler struct {
 	Store *state.Store
 	// Cloud serves the stacks that name none.
 	Cloud string
+	// Mandate holds the operator's rules.
+	Mandate Mandate
 	// Audit reports what policy denies, and goes on.
 	Audit bool
 	// Deaf means that no guest can call back, so whatever would wait for one is refused.
@@ -45,6 +47,8 @@ type Result struct {
 	Warnings  error // faults of the template that stop nothing
 	Notices   error // what drivers warn of, such as a pending restart
 	Findings  []policy.Finding
+	// PolicyInput returns what rules saw of the first plan. It is nil if they saw none.
+	PolicyInput func() (any, error)
 	// Plan is the first one of the pass. It is nil if the stack could not be planned.
 	Plan *plan.Plan
 	// Made and Pending are the visible changes that were carried out, and those that were not.
@@ -61,6 +65,7 @@ type Result struct {
 	unfinished bool             // it ended while objects were still busy
 	digest     string           // of the source
 	failures   map[string]error // by slot
+	unheard    []string         // the rules that had too little to go on
 }
 
 // Refused reports whether the stack's source was turned down, as opposed to tried.

@@ -125,6 +125,7 @@ func (p *pass) conclude(ctx context.Context) error {
 			status.Request = &state.Approval{Digest: digest, Steps: acting.Request}
 		}
 		status.Notices = lines(acting.Notices)
+		status.Violations = result.standingViolations()
 		noteDrift(status, acting)
 	})
 }

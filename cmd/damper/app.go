@@ -32,6 +32,7 @@ type app struct {
 	cloud        string
 	format       string
 	policy       string
+	mandate      mandateFlag
 	allowedHosts []string
 	secretsDir   string
 	timeout      time.Duration
@@ -52,6 +53,7 @@ func (a *app) register(root *cobra.Command) {
 	flags.Var(positive(&a.timeout, time.Hour), "timeout", "longest wait for one object")
 	a.libvirt.register(flags)
 	a.scripts.register(flags)
+	flags.Var(&a.mandate, "mandatory-policy", "folder of rules that no repository can waive or switch off")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show everything")
 	addChoice(root, &a.format, "format", "form of the output", "text", "json")
 	addChoice(root, &a.policy, "policy", "whether a denial stops a change, or is only reported", "enforce", "audit")
@@ -108,7 +110,7 @@ func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconcil
 	}
 	return &reconcile.Reconciler{
 		Catalog: catalog(hub, "", a.scripts.provider(store), a.libvirt.provider(a.allowedHosts)), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
-		Audit: a.policy == "audit", Fetch: source.Fetcher(a.allowedHosts), Secret: source.Secrets(a.secretsDir), Timeout: a.timeout,
+		Audit: a.policy == "audit", Mandate: a.mandate.Mandate, Fetch: source.Fetcher(a.allowedHosts), Secret: source.Secrets(a.secretsDir), Timeout: a.timeout,
 	}
 }
 

@@ -61,7 +61,7 @@ It needs no Heat service. To see the whole loop with nothing to set up, run: dam
 	app.register(root)
 	root.AddCommand(
 		app.checkCommand(), app.planCommand(), app.applyCommand(), app.destroyCommand(), app.outputCommand(),
-		app.runCommand(), app.statusCommand(), app.approveCommand(), app.logsCommand(), app.retryCommand(), app.skipCommand(), app.stateCommand(),
+		app.runCommand(), app.statusCommand(), app.approveCommand(), app.logsCommand(), app.retryCommand(), app.skipCommand(), app.stateCommand(), app.policyCommand(),
 		app.demoCommand(), sandboxCommand(), app.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()

@@ -63,7 +63,8 @@ func (a *app) examine(cmd *cobra.Command, reconciler *reconcile.Reconciler, w *w
 	if err != nil {
 		return nil, err
 	}
-	return reconciler.Survey(w.Checkout, results, reconcile.Findings(results, w.Err, !live), live), nil
+	findings := append(reconcile.Findings(results, w.Err, !live), w.IdleWaivers(results)...)
+	return reconciler.Survey(w.Checkout, results, findings, live), nil
 }
 
 // outcome is the reviews of a command's workspaces as one.

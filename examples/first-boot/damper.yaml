@@ -2,3 +2,7 @@
 stacks:
   database:
     template: database.yaml
+
+waivers:
+  - {rule: secret-in-user-data, stack: database, reason: Only the database runs on this server}
+  - {rule: secret-in-output, stack: database, reason: This is how its owner gets the password}

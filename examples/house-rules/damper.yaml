@@ -13,7 +13,7 @@ stacks:
       flavor: m1.large
 
 waivers:
-  - rule: approved-flavors
+  - rule: allowed-flavors
     stack: nightly
     resource: runner
     reason: Release builds need the memory

@@ -37,12 +37,13 @@ func (p *Printer) Statuses(statuses []*state.Status, now time.Time) {
 			fmt.Sprintf(columns, revision(status.Revision), revision(status.Applied), fmt.Sprint(status.Resources), age(now, status.Since), drift))
 	}
 	for _, status := range statuses {
-		if len(status.Problems)+len(status.Pending)+len(status.Notices) == 0 && status.LastDrift == nil {
+		if len(status.Problems)+len(status.Violations)+len(status.Pending)+len(status.Notices) == 0 && status.LastDrift == nil {
 			continue
 		}
 		p.line()
 		p.Heading(status.Stack)
 		p.list(red, "problem", status.Problems, false)
+		p.list(red, "policy", status.Violations, false)
 		p.list(yellow, "pending", status.Pending, status.Request != nil) // nobody should approve what they were not shown
 		p.list(yellow, "notice", status.Notices, false)
 		if status.LastDrift != nil {

@@ -55,6 +55,8 @@ type Status struct {
 	Pending   []string  `json:"pending"`           // changes that were planned and not made
 	Notices   []string  `json:"notices,omitempty"` // about objects that are in sync
 	LastDrift *Drift    `json:"last_drift,omitempty"`
+	// Violations are what policy finds in the cloud and not in git, and the pass has not repaired.
+	Violations []string `json:"violations,omitempty"`
 	// Request is what an approval would allow.
 	Request *Approval `json:"approval_request,omitempty"`
 }

@@ -68,9 +68,7 @@ type Plan struct {
 	Changes []*Change
 	// Nodes are the resources as policy sees them: normalised, with names as they were written.
 	Nodes []*graph.Node
-
-	// Parameters are those of the template and of its nested ones, where the Program tells of them.
-	Parameters []graph.Parameter
+	Facts Facts
 
 	planner *planner
 	doomed  *removals
@@ -81,8 +79,9 @@ func Make(in Input) (*Plan, error) {
 	p := newPlanner(in)
 	plan := &Plan{planner: p}
 	if in.Program != nil {
-		_, err := in.Program.Expand(in.Stack, p)
+		_, err := in.Program.Expand(in.Stack, newWitness(p, &plan.Facts))
 		p.faults.Add(err)
+		plan.Facts.Faulty = len(p.faults) > 0
 	}
 	p.settleNames()
 	p.link()

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 )
 
@@ -41,6 +42,9 @@ func (s *stack) bind(given value.Value) (remembered value.Value) {
 		}
 		if s.parameters[name] = v.At(pos); remembers {
 			memory = append(memory, value.Entry{Key: name, Value: v})
+		}
+		if witness, ok := s.world.(graph.Witness); ok {
+			witness.Bound(graph.Parameter{Name: name, Type: p.typeName, Stack: s.address, Pos: p.pos, Hidden: p.hidden, Default: p.fallback, Value: s.parameters[name]})
 		}
 	}
 	if memory == nil {

@@ -162,5 +162,8 @@ func (s *stack) evaluateOutput(o output) (v value.Value, failure error) {
 	if len(e.failed) > 0 {
 		return value.Null, e.failed.Err()
 	}
+	if witness, ok := s.world.(graph.Witness); ok {
+		witness.Evaluated(graph.Output{Name: o.name, Stack: s.address, Pos: o.pos, Value: v, Needs: e.needs})
+	}
 	return v, nil
 }

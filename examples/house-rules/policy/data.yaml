@@ -1,0 +1,1 @@
+teams: [ci-team, release-team]
