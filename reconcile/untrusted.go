@@ -27,7 +27,9 @@ func (r *Reconciler) ReviewProposal(ctx context.Context, base *Checkout, proposa
 		return nil, ErrLargeProposal
 	}
 	// Fields are named one by one, so that a new way to secrets is left out.
-	guarded := &Reconciler{Catalog: r.Catalog, Store: r.Store, Cloud: r.Cloud, Audit: r.Audit, Deaf: r.Deaf, Timeout: r.Timeout, Fetch: r.Fetch}
+	guarded := &Reconciler{
+		Catalog: r.Catalog, Store: r.Store, Cloud: r.Cloud, Mandate: r.Mandate, Audit: r.Audit, Deaf: r.Deaf, Timeout: r.Timeout, Fetch: r.Fetch,
+	}
 	if r.Fetch != nil {
 		guarded.Fetch = guarded.confinedFetch(ctx, base, live)
 	}
