@@ -6,5 +6,9 @@ interval: 1m
 # For a private repository, add to the unit: LoadCredential=git-token:/etc/damper/git-token
 #git_token_file: /run/credentials/damper.service/git-token
 
+# To review pull requests and mark commits, add to the unit: LoadCredential=forge-token:/etc/damper/forge-token
+#forge: gitea
+#forge_token_file: /run/credentials/damper.service/forge-token
+
 # Where guests signal and poll, for templates with wait conditions or deployments.
 #listen: 192.0.2.10:8470
