@@ -60,7 +60,7 @@ func wanted(c *plan.Change, field string) value.Value {
 
 func (p *Printer) details(names labeler, c *plan.Change) []detail {
 	var details []detail
-	for _, d := range c.Fields {
+	for _, d := range slices.Concat(c.Fields, parting(c)) {
 		if c.Action == plan.Create && !p.Verbose && !d.Field.Reviewed && d.Field.Name != "rules" { // a firewall is what reviewers read
 			continue
 		}
@@ -68,7 +68,7 @@ func (p *Printer) details(names labeler, c *plan.Change) []detail {
 		if len(lines) > longestDiff && !p.Verbose {
 			lines = append(lines[:longestDiff:longestDiff], detail{style: faint, text: fmt.Sprintf("  and %d more lines; see --verbose", len(lines)-longestDiff)})
 		}
-		if c.Action != plan.Create {
+		if c.Action != plan.Create && c.Action != plan.Delete {
 			lines[0].remark = costRemarks[d.Cost]
 		}
 		if d.Drift && !c.Drift {
@@ -77,6 +77,20 @@ func (p *Printer) details(names labeler, c *plan.Change) []detail {
 		details = append(details, lines...)
 	}
 	return details
+}
+
+// parting returns what a reviewer has to read of an object whose deletion needs approval, such as the script that it will run.
+func parting(c *plan.Change) []plan.Difference {
+	if c.Action != plan.Delete || !c.Destructive || c.Kind == nil || c.Have == nil {
+		return nil
+	}
+	var fields []plan.Difference
+	for i := range c.Kind.Fields {
+		if field := &c.Kind.Fields[i]; field.Reviewed && !c.Have.Properties.Get(field.Name).IsEmpty() {
+			fields = append(fields, plan.Difference{Field: field, New: c.Have.Properties.Get(field.Name)})
+		}
+	}
+	return fields
 }
 
 // difference returns at least one line.

@@ -176,6 +176,12 @@ func TestAnAgentsScriptsRunOnItsMachineAndSurviveRotation(t *testing.T) {
 	if len(server.Commands()) == 0 {
 		t.Error("nothing ran over SSH")
 	}
+	records, _ := r.store.Records(t.Context(), r.Name)
+	for _, record := range records {
+		if strings.Contains(record.Properties.String(), remotetest.Password) {
+			t.Errorf("the password is not secret in %s", record.Address)
+		}
+	}
 
 	r.secrets["token"] = "second\ntoken"
 	same(t, "the plan", nil, r.Plan(overSSH(server, "another")))

@@ -33,7 +33,7 @@ var operationKind = &providers.Kind{
 		{Name: "machine", Type: providers.Any, CostOf: cause("machine", value.Value.Equal), Doc: "What `host` stands for: an address, an instance or an attribute."},
 		{Name: "path", CostOf: cause("path", alike), Reviewed: true, Doc: "The script's path in the blueprint."},
 		{Name: "script", CostOf: cause("script", alike), Reviewed: true, Doc: "The script's text, or the commands, one a line."},
-		{Name: "inputs", Type: providers.Map, CostOf: cause("inputs", alikeInputs), Doc: "The operation's inputs."},
+		{Name: "inputs", Type: providers.Map, CostOf: cause("inputs", alikeInputs), Reviewed: true, Doc: "The operation's inputs."},
 		{Name: "files", Type: providers.Map, CostOf: cause("files", alike), Doc: "The other files that it may read, by path."},
 		{Name: "follows", Type: providers.Map, CostOf: cause("follows", sameRuns), Doc: "The runs of the operations after which it runs again."},
 		{Name: "agent", Type: providers.Map, Cost: providers.Free, Doc: "The `agent_config` of the machine."},
@@ -57,13 +57,13 @@ var operationKind = &providers.Kind{
 		return providers.NoData
 	},
 	OwnTimeout: true,
-	Prepare:    check,
+	Prepare:    prepare,
 }
 
 func when(properties value.Value) string { return properties.Get("when").Text() }
 
-func check(node *graph.Node) (value.Value, error) {
-	p := node.Properties
+func prepare(node *graph.Node) (value.Value, error) {
+	p := hideCredentials(node.Properties)
 	task := runner.Task(p.Get("task").Text())
 	switch {
 	case !node.Generated:
@@ -81,6 +81,23 @@ func check(node *graph.Node) (value.Value, error) {
 	resolve := resolver(p, func(string, []value.Value) value.Value { return value.Unknown("") })
 	properties := context.Get("instances").Get(subject.Text()).Get("properties")
 	return p, runner.Check(task, p.Get("inputs").Transform(resolve), properties.Transform(resolve), resolve(p.Get("agent")))
+}
+
+var (
+	logins      = []string{"agent", "agent_config", "fabric_env", "terminal_auth"}
+	credentials = []string{"password", "sudo_password", "key", "key_content"}
+)
+
+// hideCredentials marks what an operation logs in with as secret, since blueprints often take it as a plain input.
+func hideCredentials(v value.Value) value.Value {
+	for _, name := range logins {
+		for _, key := range credentials {
+			if login := v.Get(name); login.Get(key).Kind() == value.KindString || login.Get(key).Kind() == value.KindInt {
+				v = v.With(name, login.With(key, login.Get(key).Secret()))
+			}
+		}
+	}
+	return v.Transform(hideCredentials)
 }
 
 // resolver evaluates the calls that an uninstall operation holds. In any other, what looks like one is data.
