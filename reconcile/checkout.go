@@ -125,6 +125,7 @@ func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *sou
 	var faults diag.List
 	faults.Add(stack.Err)
 	faults.Add(d.importFrom(upstream, stack))
+	faults.Add(d.readSecrets(stack.Secrets, r.Secret))
 
 	book := checkout.rulebook(ctx, stack.PolicyDir)
 	d.rules, d.Rules, d.Mandate, d.inline = book.engine, book.files, r.Mandate.digest, stack.Parameters
@@ -139,7 +140,7 @@ func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *sou
 	}
 	if stack.Template != "" {
 		recorder := source.Record(checkout.FS)
-		for _, fault := range diag.Split(d.compile(recorder, checkout.AllowUnset || stack.Err != nil, suppliers{fetch, r.Secret})) {
+		for _, fault := range diag.Split(d.compile(recorder, checkout.AllowUnset || stack.Err != nil, suppliers{fetch, r.Secret, r.Decrypt})) {
 			if stack.Err == nil || fault.Pos.Line > 0 { // damper.yaml has said where it names a missing file
 				faults.AddAt(stack.Pos, "", fault)
 			}

@@ -4,15 +4,19 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/sops"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/source"
 	"github.com/damperhq/damper/source/cloudify"
 	"github.com/damperhq/damper/source/hot"
 )
 
-// suppliers give what a stack takes from outside its repository. Either may be nil.
+// suppliers give what a stack takes from outside its repository. Any may be nil.
 type suppliers struct {
-	fetch  func(url string) ([]byte, error)
-	secret func(name string) (value.Value, error)
+	fetch   func(url string) ([]byte, error)
+	secret  func(name string) (value.Value, error)
+	decrypt sops.Opener
 }
 
 // compile tells a blueprint from a Heat template by its content.
@@ -22,7 +26,7 @@ func (d *Desired) compile(fsys fs.FS, allowUnset bool, from suppliers) error {
 	}
 	program, err := hot.Compile(hot.Options{
 		FS: fsys, Template: d.Inputs.Template, Environments: d.Inputs.Environments,
-		Parameters: value.Value(d.Inputs.Parameters), AllowUnset: allowUnset, Fetch: from.fetch,
+		Parameters: value.Value(d.Inputs.Parameters), AllowUnset: allowUnset, Fetch: from.fetch, Decrypt: from.decrypt,
 	})
 	if program != nil {
 		d.program = program
@@ -32,13 +36,13 @@ func (d *Desired) compile(fsys fs.FS, allowUnset bool, from suppliers) error {
 
 // compileBlueprint counts the secrets among the stack's inputs, so that a changed one is a change of its source, and not drift.
 func (d *Desired) compileBlueprint(fsys fs.FS, allowUnset bool, from suppliers) error {
-	secrets := &keyring{read: from.secret, known: map[string]answer[value.Value]{}}
+	secrets := newKeyring(from.secret)
 	for name, stored := range d.Inputs.Secrets { // those of the last good revision
 		secrets.known[name] = answer[value.Value]{value: value.Value(stored)}
 	}
 	program, err := cloudify.Compile(cloudify.Options{
 		FS: fsys, Template: d.Inputs.Template, InputsFiles: d.Inputs.Environments,
-		Inputs: value.Value(d.Inputs.Parameters), AllowUnset: allowUnset, Fetch: from.fetch, Secret: secrets.get,
+		Inputs: value.Value(d.Inputs.Parameters), AllowUnset: allowUnset, Fetch: from.fetch, Secret: secrets.get, Decrypt: from.decrypt,
 	})
 	if d.program = program; d.Inputs.Secrets != nil {
 		return err
@@ -59,9 +63,13 @@ type keyring struct {
 	known map[string]answer[value.Value]
 }
 
+func newKeyring(read func(string) (value.Value, error)) *keyring {
+	return &keyring{read: read, known: map[string]answer[value.Value]{}}
+}
+
 func (k *keyring) get(name string) (value.Value, error) {
 	if k.read == nil {
-		return value.Unknown("").Following(value.String(name)).Secret(), nil
+		return unreadSecret(name), nil
 	}
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
@@ -71,4 +79,24 @@ func (k *keyring) get(name string) (value.Value, error) {
 		k.known[name] = found
 	}
 	return found.value, found.err
+}
+
+// unreadSecret stands for a secret where none may be read. It is the same for the same name.
+func unreadSecret(name string) value.Value {
+	return value.Unknown("").Following(value.String(name)).Secret()
+}
+
+// readSecrets sets the parameters that damper.yaml takes from the operator's secrets.
+func (d *Desired) readSecrets(wanted []source.SecretParameter, read func(string) (value.Value, error)) error {
+	var faults diag.List
+	parameters, secrets := value.Value(d.Inputs.Parameters), newKeyring(read)
+	for _, each := range wanted {
+		secret, err := secrets.get(each.Secret)
+		if faults.AddAt(each.Pos, "", err); err != nil {
+			secret = unreadSecret(each.Secret)
+		}
+		parameters = parameters.Merge(value.Map(value.Entry{Key: each.Parameter, Value: secret.At(each.Pos), Pos: each.Pos}))
+	}
+	d.Inputs.Parameters = value.Stored(parameters)
+	return faults.Err()
 }

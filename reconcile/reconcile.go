@@ -9,6 +9,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/damperhq/damper/internal/sops"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/policy"
@@ -31,8 +32,10 @@ type Reconciler struct {
 	Deaf bool
 	// Fetch gets the URLs that templates name. Nil refuses them.
 	Fetch func(url string) ([]byte, error)
-	// Secret reads a secret that a blueprint names. With nil, every secret is unknown.
+	// Secret reads a secret that a blueprint or damper.yaml names. With nil, every secret is unknown.
 	Secret func(name string) (value.Value, error)
+	// Decrypt opens SOPS files. With nil, their values are unknown.
+	Decrypt sops.Opener
 	// Timeout bounds the wait for one object. Zero means Heat's default of an hour.
 	Timeout time.Duration
 	// Events, if set, hears of progress, from many goroutines.

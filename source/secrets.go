@@ -17,8 +17,8 @@ const maxSecretSize = 1 << 20
 // secretName has no separator and no leading dot, so it cannot lead out of the folder.
 var secretName = regexp.MustCompile(`^[\w-][\w.-]{0,254}$`)
 
-// Secrets returns a function that reads the secrets that blueprints name, each from its own file in dir.
-func Secrets(dir string) func(name string) (value.Value, error) {
+// Secrets returns a function that reads the secrets that a repository names, each from the file in dir whose name is prefix and its own.
+func Secrets(dir, prefix string) func(name string) (value.Value, error) {
 	return func(name string) (value.Value, error) {
 		if !secretName.MatchString(name) {
 			return value.Null, fmt.Errorf(`%.300q cannot name a secret: use letters, digits, "_", "-" and, after the first, "."`, name)
@@ -26,10 +26,10 @@ func Secrets(dir string) func(name string) (value.Value, error) {
 		if dir == "" {
 			return value.Null, fmt.Errorf("secret %q needs a folder of secrets; pass --secrets", name)
 		}
-		data, err := readSecret(filepath.Join(dir, name))
+		data, err := readSecret(filepath.Join(dir, prefix+name))
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			return value.Null, fmt.Errorf("there is no secret %q in %s", name, dir)
+			return value.Null, fmt.Errorf("there is no secret %q in %s", prefix+name, dir)
 		case err != nil:
 			return value.Null, fmt.Errorf("cannot read secret %q: %w", name, cause(err))
 		}

@@ -22,7 +22,7 @@ func TestSecrets(t *testing.T) {
 		}
 	}
 	for name, want := range map[string]string{"user": "admin", "windows": "admin", "spaced": " a b ", "key": "one\ntwo\n"} {
-		if got, err := Secrets(dir)(name); err != nil || !got.IsSecret() || got.Reveal().Text() != want {
+		if got, err := Secrets(dir, "")(name); err != nil || !got.IsSecret() || got.Reveal().Text() != want {
 			t.Errorf("%s is %q, %v; want the secret %q", name, got.Reveal().Text(), err, want)
 		}
 	}
@@ -30,11 +30,11 @@ func TestSecrets(t *testing.T) {
 		"absent": "there is no secret", "folder": "not a file", "large": "limit of 1 MiB",
 		"../outside": "cannot name", "..": "cannot name", "": "cannot name", filepath.Join(top, "outside"): "cannot name",
 	} {
-		if _, err := Secrets(dir)(name); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Secrets(dir, "")(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", name, err, want)
 		}
 	}
-	if _, err := Secrets("")("user"); err == nil || !strings.Contains(err.Error(), "--secrets") {
+	if _, err := Secrets("", "")("user"); err == nil || !strings.Contains(err.Error(), "--secrets") {
 		t.Errorf("with no folder: %v", err)
 	}
 }

@@ -3,12 +3,13 @@ package source
 import (
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
 )
 
-const importKey = "from_stack"
+const importKey, secretKey = "from_stack", "from_secret"
 
 // defaultable returns the settings that defaults takes as well as a stack.
 func (d *draft) defaultable() map[string]func(value.Entry) {
@@ -64,12 +65,15 @@ func (d *draft) readDependsOn(list value.Entry) {
 func (d *draft) readParameters(parameters value.Entry) {
 	var literal []value.Entry
 	for _, parameter := range d.entries(parameters) {
-		if parameter.Value.Has(importKey) {
+		switch {
+		case parameter.Value.Has(importKey):
 			d.readImport(parameter)
-			continue
+		case parameter.Value.Has(secretKey):
+			d.readSecret(parameter)
+		default:
+			d.checkLiteral(parameter.Value)
+			literal = append(literal, parameter)
 		}
-		d.checkLiteral(parameter.Value)
-		literal = append(literal, parameter)
 	}
 	d.Parameters = d.Parameters.Merge(value.Map(literal...)).At(parameters.Pos)
 }
@@ -85,6 +89,15 @@ func (d *draft) readImport(parameter value.Entry) {
 	d.needs = append(d.needs, need{stack, parameter.Pos})
 }
 
+func (d *draft) readSecret(parameter value.Entry) {
+	name := parameter.Value.Get(secretKey).Text()
+	if parameter.Value.Len() != 1 || !secretName.MatchString(name) {
+		d.faults.Addf(parameter.Pos, `write a secret as {%s: NAME}, with a name of letters, digits, "_", "-" and "."`, secretKey)
+		return
+	}
+	d.Secrets = append(d.Secrets, SecretParameter{Parameter: parameter.Key, Secret: name, Pos: parameter.Pos})
+}
+
 // checkLiteral catches an import that is misspelt or misplaced, which would reach the template as data.
 func (d *draft) checkLiteral(v value.Value) {
 	for _, item := range v.Items() {
@@ -92,10 +105,10 @@ func (d *draft) checkLiteral(v value.Value) {
 	}
 	for _, e := range v.Entries() {
 		switch {
-		case e.Key == importKey:
-			d.faults.Addf(e.Pos, "%s gives the whole of a parameter, and cannot stand inside a list or map", importKey)
-		case v.Len() == 1 && len(e.Value.Items()) == 2:
-			if hint := diag.Suggest(e.Key, []string{importKey}); hint != "" {
+		case e.Key == importKey || e.Key == secretKey:
+			d.faults.Addf(e.Pos, "%s gives the whole of a parameter, and cannot stand inside a list or map", e.Key)
+		case v.Len() == 1 && (len(e.Value.Items()) == 2 || e.Value.Kind() == value.KindString && strings.HasPrefix(e.Key, "from")):
+			if hint := diag.Suggest(e.Key, []string{importKey, secretKey}); hint != "" {
 				d.faults.Addf(e.Pos, "there is no function %q%s", e.Key, hint)
 			}
 		}

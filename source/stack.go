@@ -20,8 +20,9 @@ type Stack struct {
 	Cloud        string
 	Template     string
 	Environments []string
-	Parameters   value.Value // a map, without those in Imports
+	Parameters   value.Value // a map, without those in Imports and Secrets
 	Imports      []Import
+	Secrets      []SecretParameter
 	DependsOn    []string // sorted, with the stacks in Imports
 	PolicyDir    string   // holds the repository's own rules for this stack, if it exists
 
@@ -48,6 +49,12 @@ const (
 type Import struct {
 	Parameter, Stack, Output string
 	Pos                      diag.Pos
+}
+
+// SecretParameter sets a parameter to one of the operator's secrets.
+type SecretParameter struct {
+	Parameter, Secret string
+	Pos               diag.Pos
 }
 
 // Waiver excuses findings of policy. Rule, Stack and Resource may hold wildcards.

@@ -12,3 +12,9 @@ interval: 1m
 
 # Where guests signal and poll, for templates with wait conditions or deployments.
 #listen: 192.0.2.10:8470
+
+# For files encrypted with SOPS, add to the unit: LoadCredential=age-key:/etc/damper/age-key
+#age_key: /run/credentials/damper.service/age-key
+
+# To follow only commits that one of these GPG or SSH keys has signed.
+#signers: [/etc/damper/signers]

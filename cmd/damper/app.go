@@ -34,7 +34,7 @@ type app struct {
 	policy       string
 	mandate      mandateFlag
 	allowedHosts []string
-	secretsDir   string
+	secrets      secretFlags
 	timeout      time.Duration
 	verbose      bool
 	review       reviewFlags
@@ -49,7 +49,7 @@ func (a *app) register(root *cobra.Command) {
 	flags.StringSliceVar(&a.stacks, "stack", nil, "the stack to work on; may be repeated")
 	flags.StringVar(&a.cloud, "os-cloud", "", "entry of clouds.yaml for stacks that name none (default $OS_CLOUD)")
 	flags.StringSliceVar(&a.allowedHosts, "allow-host", nil, "a host from which templates may fetch URLs; may be repeated")
-	flags.StringVar(&a.secretsDir, "secrets", "", "folder with a file for each secret that blueprints name")
+	a.secrets.register(flags)
 	flags.Var(positive(&a.timeout, time.Hour), "timeout", "longest wait for one object")
 	a.libvirt.register(flags)
 	a.scripts.register(flags)
@@ -110,7 +110,8 @@ func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconcil
 	}
 	return &reconcile.Reconciler{
 		Catalog: catalog(hub, "", a.scripts.provider(store), a.libvirt.provider(a.allowedHosts)), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
-		Audit: a.policy == "audit", Mandate: a.mandate.Mandate, Fetch: source.Fetcher(a.allowedHosts), Secret: source.Secrets(a.secretsDir), Timeout: a.timeout,
+		Audit: a.policy == "audit", Mandate: a.mandate.Mandate, Fetch: source.Fetcher(a.allowedHosts), Timeout: a.timeout,
+		Secret: a.secrets.reader(), Decrypt: a.secrets.keys().Open,
 	}
 }
 

@@ -61,7 +61,7 @@ func (a *app) openForCheck(one templateFlags, paths []string) ([]*workspace, err
 func (a *app) check(cmd *cobra.Command, workspaces []*workspace) error {
 	var o outcome
 	reconciler := a.reconciler(nil, nil)
-	reconciler.Secret = nil // a check reads none
+	reconciler.Secret, reconciler.Decrypt = nil, nil // a check reads no secret
 	for _, w := range workspaces {
 		review, err := a.examine(cmd, reconciler, w, false)
 		if err != nil {

@@ -55,7 +55,7 @@ func (a *app) startScripts(cmd *cobra.Command, store *state.Store, unattended bo
 // credentialFiles returns the files and folders with secrets that the operator has named. It goes
 // by the form of a flag's name, so that one which is added later is kept from scripts too.
 func credentialFiles(flags *pflag.FlagSet) []string {
-	files := []string{os.Getenv("DAMPER_SECRETS"), os.Getenv("SOPS_AGE_KEY_FILE")}
+	files := []string{os.Getenv("SOPS_AGE_KEY_FILE")}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		named := func(ending string) bool { return strings.HasSuffix(flag.Name, ending) }
 		if !slices.ContainsFunc([]string{"config", "secrets", "-key", "key-file", "token-file", "secret-file"}, named) {

@@ -24,19 +24,30 @@ const metadataKey = "sops"
 
 var sealedForm = regexp.MustCompile(`^ENC\[AES256_GCM,data:([^,]*),iv:([^,]+),tag:([^,]+),type:(\w+)\]$`)
 
+// Opener turns a document that may be encrypted into the one that it stands for.
+type Opener func(document value.Value) (value.Value, error)
+
+// Open leaves the encrypted values unknown if the Opener is nil.
+func (o Opener) Open(document value.Value) (value.Value, error) {
+	if o == nil {
+		return mask(document), nil
+	}
+	return o(document)
+}
+
 func isEncrypted(document value.Value) bool { return document.Get(metadataKey).Has("mac") }
 
-// Mask returns a document with each encrypted value unknown and secret. Any other document is returned as it is.
-func Mask(document value.Value) (value.Value, error) {
+// mask returns a document with each encrypted value unknown and secret. Any other document is returned as it is.
+func mask(document value.Value) value.Value {
 	if !isEncrypted(document) {
-		return document, nil
+		return document
 	}
 	return walk(document.Without(metadataKey), "", func(leaf value.Value, _ string) value.Value {
 		if sealedForm.MatchString(leaf.Text()) {
-			return value.Unknown("").Secret()
+			return value.Unknown("").Following(leaf).Secret()
 		}
 		return leaf
-	}).At(document.Pos()), nil
+	})
 }
 
 // Open returns a document with its values decrypted and secret. Any other document is returned as it is.
@@ -55,7 +66,7 @@ func (k Keys) Open(document value.Value) (value.Value, error) {
 		seed := sha256.Sum256([]byte(metadataKey))
 		d.digest.Write(seed[:])
 	}
-	plain := walk(document.Without(metadataKey), "", d.leaf).At(document.Pos())
+	plain := walk(document.Without(metadataKey), "", d.leaf)
 	if err := d.faults.Err(); err != nil {
 		return value.Null, err
 	}

@@ -79,9 +79,9 @@ func TestRefusesWhatItCannotTrust(t *testing.T) {
 	}
 }
 
-func TestMaskNeedsNoKey(t *testing.T) {
+func TestWithNoOpenerValuesAreUnknown(t *testing.T) {
 	const sealed = `"ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]"`
-	got, err := sops.Mask(parse(t, "parameters: {password: "+sealed+", user: ops}\nsops: {mac: "+sealed+"}"))
+	got, err := sops.Opener(nil).Open(parse(t, "parameters: {password: "+sealed+", user: ops}\nsops: {mac: "+sealed+"}"))
 	password := got.Get("parameters").Get("password")
 	if err != nil || got.Has("sops") || !password.IsUnknown() || !password.IsSecret() || got.Get("parameters").Get("user").Text() != "ops" {
 		t.Errorf("got %s, %v", got, err)

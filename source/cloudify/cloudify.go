@@ -11,6 +11,7 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/sops"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/source/cloudify/internal/dsl"
 	"github.com/damperhq/damper/source/cloudify/internal/plugin"
@@ -27,6 +28,8 @@ type Options struct {
 	AllowUnset bool
 	// Fetch reads a URL that a blueprint imports. If it is nil, URLs that are not built in are refused.
 	Fetch func(url string) ([]byte, error)
+	// Decrypt opens the inputs files. If it is nil, their encrypted values are unknown.
+	Decrypt sops.Opener
 	// Secret answers get_secret. Compile asks it for each name that is known by then. If it is nil, every secret is unknown.
 	Secret func(name string) (value.Value, error)
 }
@@ -47,7 +50,7 @@ type Program struct {
 func Compile(options Options) (*Program, error) {
 	blueprint, err := dsl.Read(dsl.Options{
 		FS: options.FS, Blueprint: options.Template, InputsFiles: options.InputsFiles,
-		Inputs: options.Inputs, AllowUnset: options.AllowUnset, Fetch: options.Fetch,
+		Inputs: options.Inputs, AllowUnset: options.AllowUnset, Fetch: options.Fetch, Decrypt: options.Decrypt,
 	})
 	p := &Program{blueprint: blueprint, allowUnset: options.AllowUnset, secret: options.Secret}
 	err = errors.Join(err, p.nest())

@@ -30,7 +30,8 @@ var strategies = []string{overwrite, merge, deepMerge}
 func (c *compiler) readEnvironments() {
 	for _, location := range c.options.Environments {
 		document, ok := c.document(diag.Pos{File: location}, location, "an environment")
-		if !ok {
+		document, err := c.options.Decrypt.Open(document)
+		if c.faults.Add(err); !ok || err != nil {
 			c.env.incomplete = true
 			continue
 		}

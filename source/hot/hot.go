@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/sops"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/internal/yaml"
 	"github.com/damperhq/damper/source/internal/load"
@@ -26,6 +27,8 @@ type Options struct {
 	AllowUnset bool
 	// Fetch reads a URL that a template names. If it is nil, URLs are refused.
 	Fetch func(url string) ([]byte, error)
+	// Decrypt opens the environments. If it is nil, their encrypted values are unknown.
+	Decrypt sops.Opener
 }
 
 // Program is a template with all the files and parameters that it needs. It is safe for concurrent use.

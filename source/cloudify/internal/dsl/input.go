@@ -37,7 +37,9 @@ func (r *reader) readInputs() {
 func (r *reader) givenInputs() value.Value {
 	given := value.Map()
 	for _, file := range r.options.InputsFiles {
-		if document, ok := r.document(diag.Pos{File: file}, file, "an inputs file"); ok {
+		document, ok := r.document(diag.Pos{File: file}, file, "an inputs file")
+		document, err := r.options.Decrypt.Open(document)
+		if r.faults.Add(err); ok && err == nil {
 			given = given.Merge(document)
 		} else {
 			r.options.AllowUnset = true // the file may be what sets them

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/sops"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/source/internal/load"
 )
@@ -21,6 +22,8 @@ type Options struct {
 	AllowUnset bool
 	// Fetch reads a URL that is not built in. If it is nil, such URLs are refused.
 	Fetch func(url string) ([]byte, error)
+	// Decrypt opens the inputs files. If it is nil, their encrypted values are unknown.
+	Decrypt sops.Opener
 }
 
 // reader fills in a Blueprint.
