@@ -18,6 +18,7 @@ type exposure struct {
 	Protocols   names  `json:"protocols"`
 	PortMin     int    `json:"port_min"`
 	PortMax     int    `json:"port_max"`
+	Secret      bool   `json:"secret"`
 	Together    bool   `json:"together"`
 	Unknown     names  `json:"unknown"`
 	Servers     names  `json:"servers"`
@@ -135,5 +136,8 @@ func opensAlone(u union, parts []*opening) bool {
 }
 
 func (o *opening) exposure(ports span, protocols []string) exposure {
-	return exposure{place: o.place, Ethertype: o.Ethertype, Protocols: protocols, PortMin: ports.first, PortMax: ports.last, Unknown: o.Unknown}
+	return exposure{
+		place: o.place, Ethertype: o.Ethertype, Protocols: protocols,
+		PortMin: ports.first, PortMax: ports.last, Secret: o.secretPorts, Unknown: o.Unknown,
+	}
 }

@@ -44,8 +44,9 @@ type firewallRule struct {
 	RemoteGroup string `json:"remote_group"`
 	Unknown     names  `json:"unknown"`
 
-	secrets secrecy
-	onePort bool // both ends of its range are the same unknown parameter
+	secrets     secrecy
+	secretPorts bool
+	onePort     bool // both ends of its range are the same unknown parameter
 }
 
 func (v *view) firewallRules() []firewallRule {
@@ -62,6 +63,7 @@ func (v *view) firewallRules() []firewallRule {
 				r.Direction = "egress"
 			}
 			r.readProtocolAndPorts(written)
+			r.secretPorts = written.portMin.HasSecret() || written.portMax.HasSecret()
 			first := v.originOf(written.portMin, r.Pos)
 			r.onePort = written.portMin.IsUnknown() && first.Parameter != "" && first == v.originOf(written.portMax, r.Pos)
 			v.firewall = append(v.firewall, r.withPeers(written, v.groups)...)

@@ -92,9 +92,11 @@ func (p *pass) policyInput(current *plan.Plan) policy.Input {
 	in.Recorded = current.Recorded()
 	for _, c := range current.Changes {
 		if c.Acts() && c.Action != plan.Retain {
+			// Deleting what a repair has replaced is a part of that repair.
+			drift := c.Drift || p.applied && c.Removes() && c.Have.Superseded
 			in.Changes = append(in.Changes, policy.Change{
 				Address: c.Address, Type: c.Type, Action: string(c.Action), Pos: cmp.Or(c.Pos, d.Pos),
-				Drift: c.Drift, Destructive: c.Destructive, Fields: c.FieldNames(),
+				Drift: drift, Destructive: c.Destructive, Fields: c.FieldNames(),
 			})
 		}
 	}

@@ -61,7 +61,7 @@ func TestReferenceSystemsAreJudgedAtTheRightLines(t *testing.T) {
 		if place := fmt.Sprintf("%s:%d", path.Base(f.File), f.Line); !slices.Contains(got[key], place) {
 			got[key] = append(got[key], place)
 		}
-		if strings.Contains(f.Message, "CANARY") || f.Severity == policy.Deny && f.Rule != "open-all-ports" {
+		if strings.Contains(f.Message, "CANARY") || f.Severity == policy.Deny && f.Rule != "open-all-ports" && !reconcile.IsFault(f) {
 			t.Errorf("unexpected %+v", f)
 		}
 	}

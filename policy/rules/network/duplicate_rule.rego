@@ -10,17 +10,17 @@ import data.lib
 
 meaning := {"group", "direction", "ethertype", "protocol", "port_min", "port_max", "icmp", "cidr", "remote_group"}
 
-twins[key] contains i if {
+# Sorted by meaning, a rule that repeats another comes right after it.
+sorted := sort([[json.marshal(object.filter(rule, meaning)), i] |
 	not input.live
 	some i, rule in input.firewall_rules
 	rule.unknown == []
-	key := object.filter(rule, meaning)
-}
+])
 
-warn contains lib.finding(input.firewall_rules[i], sprintf("this rule repeats the one at %s:%d", [first.file, first.line])) if {
-	some indexes in twins
-	count(indexes) > 1
-	earliest := min(indexes)
-	first := input.firewall_rules[earliest]
-	some i in (indexes - {earliest})
+warn contains lib.finding(input.firewall_rules[later[1]], msg) if {
+	some i, earlier in sorted
+	later := sorted[i + 1]
+	later[0] == earlier[0]
+	first := input.firewall_rules[earlier[1]]
+	msg := sprintf("this rule repeats the one at %s:%d", [first.file, first.line])
 }

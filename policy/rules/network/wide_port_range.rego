@@ -11,7 +11,11 @@ import data.network
 warn contains network.finding(exposure, what) if {
 	some exposure in network.certain
 	exposure.port_max - exposure.port_min >= 1000
-	what := sprintf("%s ports %d-%d are open to the whole internet", [protocols(exposure), exposure.port_min, exposure.port_max])
+	what := sprintf("%s ports %s are open to the whole internet", [protocols(exposure), range(exposure)])
 }
 
 protocols(exposure) := upper(concat(", ", exposure.protocols))
+
+range(exposure) := "in a hidden range" if exposure.secret
+
+else := sprintf("%d-%d", [exposure.port_min, exposure.port_max])

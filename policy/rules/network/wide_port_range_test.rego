@@ -12,3 +12,8 @@ test_narrow_and_whole_ranges_do_not if {
 	count(wide_port_range.warn) == 0 with input as given.ports(12000, 12999)
 	count(wide_port_range.warn) == 0 with input as given.ports(1, 65535)
 }
+
+test_a_hidden_range_is_not_repeated if {
+	some finding in wide_port_range.warn with input as given.exposure({"port_min": 4321, "secret": true})
+	not contains(finding.msg, "4321")
+}
