@@ -254,7 +254,8 @@ func standIn(node *dsl.Node) *instance {
 // property evaluates no more than the path needs, since one part of a property may refer to another.
 func (x *expansion) property(i *instance, path []value.Value, s *scope) (value.Value, bool) {
 	written, depth := i.node.Properties, 0
-	for ok := true; depth < len(path) && (depth == 0 || !dsl.IsCall(written)); depth++ {
+	for ; depth < len(path) && (depth == 0 || !dsl.IsCall(written)); depth++ {
+		var ok bool
 		if written, ok = lifecycle.Dig(written, path[depth:depth+1]); !ok {
 			return value.Null, false
 		}

@@ -100,9 +100,10 @@ func TestFaults(t *testing.T) {
 	with := func(input string) string {
 		return create("{implementation: run.sh, executor: central_deployment_agent, inputs: {" + input + "}}")
 	}
-	bomb := "inputs:\n  i0: {default: xxxxxxxxxxxxxxxx}\n"
+	var bomb strings.Builder
+	bomb.WriteString("inputs:\n  i0: {default: xxxxxxxxxxxxxxxx}\n")
 	for i := range 40 {
-		bomb += fmt.Sprintf("  i%d: {default: [{get_input: i%d}, {get_input: i%[2]d}]}\n", i+1, i)
+		fmt.Fprintf(&bomb, "  i%d: {default: [{get_input: i%d}, {get_input: i%[2]d}]}\n", i+1, i)
 	}
 	for body, want := range map[string]string{
 		templates(root("a", times(100)), root("b", times(100), to("contained_in", "a"))):                         "b.yaml:5: with b, the stack has more than the limit of 5000 instances",
@@ -117,7 +118,7 @@ func TestFaults(t *testing.T) {
 		templates(root("a", with("x: {get_capability: [other, x]}"))):                                            "from_stack",
 		templates(root("a", times(2)), root("b", with("x: {get_attribute: [a, x]}"))):                            "a has 2 instances",
 		"inputs: {a: {default: {get_input: b}}, b: {default: {get_input: a}}}\n" + templates(root("a")):          "depends on itself",
-		bomb + templates(root("a")): "larger than the limit of 16 MiB",
+		bomb.String() + templates(root("a")):                                                                     "larger than the limit of 16 MiB",
 	} {
 		if err := new(world).try("stack", body, value.Null); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.300s\nthe error is %v, want %q", body, err, want)
