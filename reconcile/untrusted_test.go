@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -76,7 +77,7 @@ func TestProposalsAndSecrets(t *testing.T) {
 		for name, c := range map[string][2]string{
 			"a constraint": {"app.yaml", string(template("web Server", "parameters: {p: {type: string, constraints: [{allowed_pattern: 'GUESS.*'}]}}"))},
 			"a condition": {"app.yaml", string(template("web Server", "tell Net | condition: right", imports)) +
-				"conditions: {right: {contains: ['', {str_split: [GUESS, {get_param: p}]}]}}"},
+				"conditions: {right: {yaql: {expression: $.data.startsWith(GUESS), data: {get_param: p}}}}"},
 			"a group's size": {"vault.yaml", fmt.Sprintf(vault, "old", "key", `  tell: {type: OS::Heat::ResourceGroup, properties: {resource_def: {type: Toy::Net},
     count: {yaql: {expression: $.data.len(), data: {str_split: [GUESS, {get_attr: [password, value]}]}}}}}`)},
 			"an external object": {"app.yaml", string(template("web Server", "spy Net | external_id: "+echo, "tell Net label: @spy.label", imports))},
@@ -89,6 +90,16 @@ func TestProposalsAndSecrets(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A field that is added to Reconciler has to be given to reviews in ReviewProposal, or kept from them on purpose.
+func TestProposalsGetNoFieldUnawares(t *testing.T) {
+	given, withheld := []string{"Catalog", "Store", "Cloud", "Audit", "Mandate", "Deaf", "Fetch", "Timeout"}, []string{"Secret", "Events"}
+	for field := range reflect.TypeFor[reconcile.Reconciler]().Fields() {
+		if !slices.Contains(given, field.Name) && !slices.Contains(withheld, field.Name) {
+			t.Errorf("decide in ReviewProposal whether a pull request's review gets %s", field.Name)
+		}
+	}
 }
 
 func TestProposalsStayHome(t *testing.T) {
@@ -132,7 +143,7 @@ func TestProposalsStayHome(t *testing.T) {
 		}{{true, "https://known.example/2", true}, {false, "https://known.example/2", false}, {true, "https://known.example:8443/1", false}, {true, "https://new.example/1", false}} {
 			fetched = nil
 			review := s.propose(c.live, source.Files{"app.yaml": template(using(c.url))})
-			if slices.Contains(fetched, c.url) != c.allowed || review.Failed() == c.allowed {
+			if slices.Contains(fetched, c.url) != c.allowed || (len(review.Findings) == 0) != c.allowed {
 				s.t.Errorf("%+v: fetched %q, and found %v", c, fetched, review.Findings)
 			}
 		}
