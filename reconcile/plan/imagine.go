@@ -71,8 +71,8 @@ func (p *Plan) Edits() []*Change {
 				c.Reason = "it stands for an object that Damper does not own"
 				edits = append(edits, c)
 			}
-		case c.Kind == nil && c.Action == Create && c.Have != nil:
-			if c.Have.Type != c.Type || !c.Have.Properties.Equal(node.Properties) {
+		case c.Kind == nil && c.Action == Create && p.planner.current(c.Address) != nil:
+			if c.Have = p.planner.current(c.Address); c.Have.Type != c.Type || !c.Have.Properties.Equal(node.Properties) {
 				c.Action, c.Reason = Update, "its type is not built in, so the cost is not known"
 				edits = append(edits, c)
 			}
