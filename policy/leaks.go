@@ -81,7 +81,7 @@ func (s *stack) parameterLeaks() (leaks []leak) {
 		add := func(kind string, pos diag.Pos) {
 			leaks = append(leaks, leak{place{Resource: string(p.Stack), Pos: cmp.Or(pos, p.Pos)}, kind, p.Name})
 		}
-		if !p.Hidden {
+		if !p.Hidden && !p.Unhideable {
 			add(unhidden, p.Pos)
 		}
 		if defaults[traceOf(p.Default)] = true; isSecretText(p.Default) && !holdsKey(p.Default) {
@@ -155,7 +155,7 @@ func (s *stack) flowLeaks() (leaks []leak) {
 		return node.Type == "OS::Nova::KeyPair" || isRandom(node) && mentionsSecret(node.Name)
 	})
 	for _, p := range s.Parameters {
-		if isCredential(p) {
+		if isCredential(p) || p.Value.HasSecret() && !p.Hidden { // decrypted, or from get_secret
 			sensitive[p.Name], hasAny = true, true
 		}
 	}

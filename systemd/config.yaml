@@ -10,6 +10,9 @@ interval: 1m
 #forge: gitea
 #forge_token_file: /run/credentials/damper.service/forge-token
 
+# Rules that the repository can neither waive nor switch off.
+#mandatory_policy: /etc/damper/policy
+
 # Where guests signal and poll, for templates with wait conditions or deployments.
 #listen: 192.0.2.10:8470
 

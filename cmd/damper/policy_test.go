@@ -28,6 +28,7 @@ func judged(t rapid.TB, files map[string]string) []policy.Finding {
 		contents[name] = []byte(text)
 	}
 	ctx, r := context.Background(), (&app{}).reconciler(nil, nil)
+	r.Secret = nil // as in check
 	checkout := &reconcile.Checkout{Repository: source.Load(contents.FS()), FS: contents.FS()}
 	results, err := r.Each(ctx, checkout, nil, func(d *reconcile.Desired) *reconcile.Result { return r.Check(ctx, d) })
 	if err != nil || len(results) != 1 {

@@ -11,6 +11,7 @@ type Parameter struct {
 	Stack      Address // of the nested stack that has it; empty at the top
 	Pos        diag.Pos
 	Hidden     bool
+	Unhideable bool // its language has no way to hide one
 	// Default is as the template wrote it. The position of Value is where it was set, or else Pos.
 	Default, Value value.Value
 }

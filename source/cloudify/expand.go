@@ -79,7 +79,9 @@ func (p *Program) Expand(stack graph.Identity, world graph.World) (value.Value, 
 	for _, place := range x.armed {
 		place()
 	}
-	return x.outputs(), x.faults.Err()
+	outputs := x.outputs()
+	x.testify(world, outputs)
+	return outputs, x.faults.Err()
 }
 
 // postpone keeps all that is recorded from being pruned, while the number of instances is not known.

@@ -3,7 +3,7 @@
 # description: Everyone who can read the template knows it, and a stack that forgets to set the parameter runs with it.
 # custom:
 #   severity: warn
-#   fix: Remove the default, so that a missing value is an error.
+#   fix: Remove the default, so that a missing value is an error. In a blueprint, use `get_secret`.
 package damper.secret_default
 
 import data.lib
