@@ -135,14 +135,14 @@ func (e *Engine) Judge(ctx context.Context, input Input) []Finding {
 func (e *Engine) judge(ctx context.Context, s *stack) []Finding {
 	general := runBuiltIn(ctx, s.view(&house{}, revealSecrets), generalRules...)
 	builtIn, own := e.verdicts(ctx, s, general)
-	findings, operator := append(builtIn, own...), s.Mandatory
+	findings, operator := slices.Concat(builtIn, own), s.Mandatory
 	if operator == nil {
 		return findings
 	}
 	builtIn, own = operator.verdicts(ctx, s, general)
-	mandatory := append(own, slices.DeleteFunc(builtIn, func(f Finding) bool {
+	mandatory := slices.Concat(own, slices.DeleteFunc(builtIn, func(f Finding) bool {
 		return !operator.house.enforces(f.Rule) && !slices.Contains(houseRuleNames, f.Rule) && f.Rule != errorRule
-	})...)
+	}))
 	taken := map[gist]Severity{}
 	for i, f := range mandatory {
 		mandatory[i].Mandatory, taken[f.gist()] = true, f.Severity

@@ -34,7 +34,7 @@ func TestAnOpenRuleIsDeniedInEveryDisguise(t *testing.T) {
 			d := &disguise{T: rt, gap: gap, parameters: object{}, resources: object{}, registry: object{}, defaults: object{}, files: map[string]string{}}
 			d.declare(d.rules())
 			d.bury()
-			findings := judged(rt, d.files)
+			findings := judged(rt, d.files).Findings
 			denied := slices.ContainsFunc(findings, func(f policy.Finding) bool { return f.Rule == "open-all-ports" && f.Severity == policy.Deny })
 			if denied == gap {
 				rt.Fatalf("with gap %t, got %+v\nfor %v", gap, findings, d.files)

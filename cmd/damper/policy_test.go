@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -17,11 +18,12 @@ import (
 	"github.com/damperhq/damper/source"
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 	"pgregory.net/rapid"
 )
 
 // judged checks the one stack of a repository, which must have no fault.
-func judged(t rapid.TB, files map[string]string) []policy.Finding {
+func judged(t rapid.TB, files map[string]string) *reconcile.Result {
 	t.Helper()
 	contents := source.Files{"damper.yaml": []byte("stacks: {s: {template: t.yaml}}")}
 	for name, text := range files {
@@ -37,7 +39,7 @@ func judged(t rapid.TB, files map[string]string) []policy.Finding {
 	if results[0].Err != nil {
 		t.Fatalf("%v\nin %v", results[0].Err, files)
 	}
-	return results[0].Findings
+	return results[0]
 }
 
 func TestReferenceSystemsAreJudgedAtTheRightLines(t *testing.T) {
@@ -49,7 +51,7 @@ func TestReferenceSystemsAreJudgedAtTheRightLines(t *testing.T) {
 	root := newRoot()
 	root.SetOut(&out)
 	root.SetArgs([]string{"check", "--format", "json", filepath.Join(shared, "reference")})
-	if err := root.Execute(); err != exitFailure { //nolint:errorlint // it is returned as it is
+	if err := root.Execute(); !errors.Is(err, exitFailure) {
 		t.Fatalf("check ended with %v", err)
 	}
 	var report struct{ Findings []policy.Finding }
@@ -103,7 +105,9 @@ func TestFindings(t *testing.T) {
 					}
 				}
 			}
-			for _, f := range judged(t, files) {
+			result := judged(t, files)
+			checkInput(t, result)
+			for _, f := range result.Findings {
 				got = append(got, fmt.Sprintf("%s:%d %s%s%s", f.File, f.Line, f.Rule, when(f.Severity == policy.Deferred, "?"), when(f.Parameter != "", "@"+f.Parameter)))
 				if strings.Contains(f.Message, "CANARY") {
 					t.Errorf("a secret is shown: %s", f.Message)
@@ -114,6 +118,20 @@ func TestFindings(t *testing.T) {
 				t.Errorf("(-want +got):\n%s", cmp.Diff(want, got))
 			}
 		})
+	}
+}
+
+// checkInput holds what rules see to its schema.
+func checkInput(t *testing.T, result *reconcile.Result) {
+	input, inputErr := result.PolicyInput()
+	text, textErr := json.Marshal(input)
+	document, documentErr := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	schema, schemaErr := jsonschema.NewCompiler().Compile("../../policy/input.schema.json")
+	if err := errors.Join(inputErr, textErr, documentErr, schemaErr); err != nil {
+		t.Fatal(err)
+	}
+	if err := schema.Validate(document); err != nil {
+		t.Error(err)
 	}
 }
 
