@@ -85,6 +85,8 @@ func (x *expansion) call(function string, argument value.Value, pos diag.Pos, s 
 	}
 	node, instances, err := x.subject(arguments[0], s)
 	switch path := arguments[1:]; {
+	case err != nil && node == nil && x.blueprint.Incomplete: // a missing import may define the node
+		return value.Unknown(""), nil
 	case err != nil:
 		return value.Null, err
 	case function == "get_property":
@@ -148,6 +150,8 @@ func (x *expansion) named(function string, argument value.Value, pos diag.Pos) (
 		if len(path) > 0 && structured.UnmarshalJSON([]byte(whole.Reveal().Text())) == nil {
 			whole = structured.Secret()
 		}
+	case !x.blueprint.Inputs.Has(text) && x.blueprint.Incomplete:
+		return value.Unknown(""), nil
 	case !x.blueprint.Inputs.Has(text):
 		return value.Null, diag.Errorf(pos, "there is no input %s%s", name, diag.Suggest(name.Text(), x.blueprint.Inputs.Keys()))
 	default:

@@ -188,7 +188,7 @@ func (t *task) nativeProperties(o *object, params value.Value) fields {
 	if document := t.document(o, params); document.IsNull() {
 		properties = o.properties(t, params)
 	} else {
-		properties = fields{"xml": document, "name": or(nameIn(document), get(params, "name"))}
+		properties = fields{"xml": document, "name": or(nameIn(document).Conceal(params), get(params, "name"))}
 	}
 	if o.boots {
 		maps.Copy(properties, t.domainPower(params))

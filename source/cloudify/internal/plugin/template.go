@@ -46,6 +46,9 @@ func (t *task) hasTemplate() bool {
 
 // nameIn returns the name that an XML document gives its object.
 func nameIn(document value.Value) value.Value {
+	if document.IsUnknown() {
+		return value.Unknown("")
+	}
 	var object struct {
 		Name string `xml:"name"`
 	}
