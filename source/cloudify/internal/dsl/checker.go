@@ -22,6 +22,8 @@ type checker struct {
 	faults diag.List
 	hinted int
 	work   int
+	// stalled means that a pattern has run out of time, so that no more are tried.
+	stalled bool
 }
 
 func named(noun, name string) string { return fmt.Sprintf("%s %q", noun, name) }

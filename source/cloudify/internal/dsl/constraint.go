@@ -11,7 +11,7 @@ import (
 
 // constraint is a test of an input's value, which is known and revealed.
 type constraint struct {
-	rule   string // "must be less than 3"
+	rule   string // "it must be less than 3"
 	admits func(value.Value) bool
 }
 
@@ -22,17 +22,17 @@ type operator struct {
 }
 
 var operators = map[string]operator{
-	"equal":            {"must be", "a value", func(argument value.Value) func(value.Value) bool { return oneOf(value.List(argument)) }},
-	"valid_values":     {"must be one of", "a list", oneOf},
-	"greater_than":     {"must be more than", "a number", compares(magnitude, 1)},
-	"greater_or_equal": {"must be at least", "a number", compares(magnitude, 0, 1)},
-	"less_than":        {"must be less than", "a number", compares(magnitude, -1)},
-	"less_or_equal":    {"must be at most", "a number", compares(magnitude, -1, 0)},
-	"in_range":         {"must be in the range", "a list of two numbers", inRange},
+	"equal":            {"it must be", "a value", func(argument value.Value) func(value.Value) bool { return oneOf(value.List(argument)) }},
+	"valid_values":     {"it must be one of", "a list", oneOf},
+	"greater_than":     {"it must be more than", "a number", compares(magnitude, 1)},
+	"greater_or_equal": {"it must be at least", "a number", compares(magnitude, 0, 1)},
+	"less_than":        {"it must be less than", "a number", compares(magnitude, -1)},
+	"less_or_equal":    {"it must be at most", "a number", compares(magnitude, -1, 0)},
+	"in_range":         {"it must be in the range", "a list of two numbers", inRange},
 	"length":           {"its length must be", "a number", compares(length, 0)},
 	"min_length":       {"its length must be at least", "a number", compares(length, 0, 1)},
 	"max_length":       {"its length must be at most", "a number", compares(length, -1, 0)},
-	"pattern":          {"must match", "a regular expression", matches},
+	"pattern":          {"it must match", "a regular expression", matches},
 }
 
 // managerOperators select among the things in a Cloudify manager.

@@ -3,10 +3,12 @@ package dsl
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/internal/yaml"
+	"github.com/damperhq/damper/source/internal/pattern"
 )
 
 // input defines an input of the blueprint.
@@ -88,8 +90,14 @@ func (c *checker) checkInput(in *input, v value.Value) value.Value {
 	pos, before := v.Pos(), len(c.faults)
 	v = c.conform(fromText(v, in.valueType.kinds...), value.Null, in.valueType, place{pos: pos, owner: named("input", in.name), path: "value"})
 	for _, constraint := range in.constraints {
-		if v.IsKnown() && !v.IsNull() && !constraint.admits(v.Reveal()) {
-			c.faults.Addf(pos, "input %q is %.200s, but %s", in.name, v, constraint.rule)
+		start := time.Now()
+		if c.stalled || !v.IsKnown() || v.IsNull() || constraint.admits(v.Reveal()) {
+			continue
+		}
+		if c.stalled = time.Since(start) >= pattern.Timeout; c.stalled {
+			c.faults.Addf(pos, "a constraint of input %q takes longer than %s to check", in.name, pattern.Timeout)
+		} else {
+			c.faults.Addf(pos, "input %q is %.200s, but %.1000s", in.name, v, constraint.rule)
 		}
 	}
 	if len(c.faults) > before {

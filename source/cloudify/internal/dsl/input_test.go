@@ -58,3 +58,9 @@ func TestAnInputFromASecretIsCheckedOnceEvaluatedAndNeverShown(t *testing.T) {
 		t.Errorf("got the fault %v", err)
 	}
 }
+
+func TestOneSlowPatternEndsTheChecks(t *testing.T) {
+	slow := "{default: " + strings.Repeat("a", 60) + "!, constraints: [pattern: '(a+)+$']}\n"
+	_, err := Read(repository(inputsHeader + "  x: " + slow + "  y: " + slow))
+	expectFaults(t, err, `a constraint of input "x" takes longer than 1s`)
+}
