@@ -58,6 +58,9 @@ func (r *reader) valueOf(in *input, given value.Value) value.Value {
 	switch {
 	case set && e.Value.Pos() == diag.Pos{} && in.valueType.name == "" && !IsCall(in.fallback):
 		v = fromText(v, in.fallback.Kind()) // all that a command line gives is text
+	case set && v.IsNull() && in.required && in.valueType.name != "":
+		r.faults.Addf(v.Pos(), "input %q is empty; give it a value, or leave it out", in.name)
+		return value.Unknown("").At(v.Pos())
 	case set:
 	case in.hasDefault || !in.required:
 		v = in.fallback.OrAt(in.pos)

@@ -24,12 +24,16 @@ func TestInputsTakeTheLastValueAndTheirType(t *testing.T) {
 }
 
 func TestInputFaults(t *testing.T) {
-	options := repository(inputsHeader+"  size: {type: integer}\n  name: {}", "in.yaml", "size: big\nnmae: x")
+	options := repository(inputsHeader+"  size: {type: integer}\n  name: {}", "in.yaml", "size: big\nnames: x")
 	options.InputsFiles = []string{"in.yaml"}
 	_, err := Read(options)
-	expectFaults(t, err, `in.yaml:1: value of input "size" must be an integer`, `in.yaml:2: the blueprint has no input "nmae"; did you mean "name"?`, `main.yaml:6: input "name" needs a value`)
+	expectFaults(t, err, `in.yaml:1: value of input "size" must be an integer`, `in.yaml:2: the blueprint has no input "names"; did you mean "name"?`, `main.yaml:6: input "name" needs a value`)
 
-	options.InputsFiles, options.AllowUnset = nil, true
+	options.InputsFiles, options.Inputs = nil, parse(t, "{size: null, name: null}")
+	_, err = Read(options)
+	expectFaults(t, err, `damper.yaml:1: input "size" is empty`)
+
+	options.Inputs, options.AllowUnset = value.Null, true
 	if b := mustRead(t, options); !b.Inputs.Get("size").IsUnknown() {
 		t.Errorf("an unset input is %s", b.Inputs.Get("size"))
 	}

@@ -37,12 +37,13 @@ func TestBuiltinsAreSound(t *testing.T) {
 imports: [cloudify/types/types.yaml, "plugin:cloudify-libvirt-plugin", "plugin:cloudify-utilities-plugin", "plugin:cloudify-fabric-plugin", "plugin:cloudify-script-plugin"]
 node_templates:
 `
+	var nodes strings.Builder
 	for _, document := range builtins() {
 		for _, name := range document.Get("node_types").Keys() {
-			text += fmt.Sprintf("  %s: {type: %[1]s}\n", name)
+			fmt.Fprintf(&nodes, "  %s: {type: %[1]s}\n", name)
 		}
 	}
-	b := mustRead(t, repository(text))
+	b := mustRead(t, repository(text+nodes.String()))
 	vm := nodeOf(t, b, "cloudify.libvirt.domain")
 	expectValue(t, vm.Properties.Get("agent_config"), "{install_method: remote, port: 22}")
 	if start := vm.Operations[Lifecycle+"start"]; !vm.Types.Is(Compute) || start.Plugin != Libvirt || start.Executor != Central || start.Pos != vm.Pos || b.Warnings != nil {

@@ -55,7 +55,7 @@ func TestExampleOnLibvirt(t *testing.T) {
 	}
 	stack := stackOn(t, h)
 	forceOff := func() { // a machine with no system would sit out the whole wait for a shutdown
-		for _, name := range strings.Fields(h.Virsh(t, "list", "--name")) {
+		for name := range strings.FieldsSeq(h.Virsh(t, "list", "--name")) {
 			h.Virsh(t, "destroy", name)
 		}
 	}
