@@ -45,6 +45,7 @@ func (a *app) compare(ctx context.Context, reconciler *reconcile.Reconciler, hea
 	if err != nil {
 		return nil, err
 	}
+	base.widenTo(head)
 	law := &reconcile.Checkout{Repository: source.Load(tip.FS), FS: tip.FS}
 	if _, err := fs.Stat(tip.FS, base.PolicyDir); err == nil {
 		law.PolicyDir = base.PolicyDir
@@ -62,6 +63,38 @@ func (a *app) compare(ctx context.Context, reconciler *reconcile.Reconciler, hea
 		base.Origin = head.Origin
 	}
 	return reconciler.Review(ctx, base.Checkout, head.Checkout, reconcile.ReviewOptions{Live: live, Only: scope(base, head), Law: law})
+}
+
+// widenTo takes in the whole repository if the head has a stack that was declared elsewhere in it.
+// Otherwise moving a damper.yaml would make its stacks look new, and hide what they lose.
+func (w *workspace) widenTo(head *workspace) {
+	if head.loose {
+		return
+	}
+	names := func(stacks []*source.Stack) (all []string) {
+		for _, stack := range stacks {
+			all = append(all, stack.Name)
+		}
+		return all
+	}
+	var had []string
+	if !w.loose {
+		had = names(w.Stacks)
+	}
+	whole, has := source.Load(w.FS), names(head.Stacks)
+	if !slices.ContainsFunc(whole.Stacks, func(s *source.Stack) bool { return slices.Contains(has, s.Name) && !slices.Contains(had, s.Name) }) {
+		return
+	}
+	if len(w.only) == 0 {
+		w.only = had
+	}
+	if len(head.only) == 0 {
+		head.only = has
+	}
+	w.Repository, w.AllowUnset, w.loose = whole, false, false
+	if len(w.only) == 0 {
+		w.only = head.only
+	}
 }
 
 // scope names the stacks that either revision keeps to, or none if neither does.
