@@ -15,14 +15,14 @@ func (p *pass) shortfalls(ctx context.Context, first *plan.Plan) error {
 	if p.offline || p.accepted || p.repairing || p.desired.Mode == source.Observe {
 		return nil
 	}
-	demands := map[providers.Provider][]providers.Demand{}
+	demands := map[string][]providers.Demand{} // by provider
 	for _, demand := range first.Demands(p.lease == nil) {
-		owner := p.Catalog.Owner(demand.Kind)
+		owner := p.Catalog.Owner(demand.Kind).Name()
 		demands[owner] = append(demands[owner], demand)
 	}
 	var faults diag.List
-	for provider, asked := range demands {
-		session, _ := p.cloud.open(ctx, provider) // the connection remembers a failure
+	for _, asked := range demands {
+		session, _ := p.cloud.open(ctx, p.Catalog.Owner(asked[0].Kind)) // the connection remembers a failure
 		if rationer, ok := session.(providers.Rationer); ok {
 			faults.AddAt(p.desired.Pos, "", rationer.Afford(ctx, asked))
 		}
