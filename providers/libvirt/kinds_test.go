@@ -71,7 +71,7 @@ func TestRefusedProperties(t *testing.T) {
 			"bridge: a-name-that-is-too-long":                            "15 characters",
 			"xml: '<domain/>'":                                           "not a network's XML",
 			"xml: '<network><uuid>1</uuid></network>'":                   "leave out <uuid>",
-			"xml: '<network><bridge nmae=\"a\"/></network>'":             "/network/bridge/@nmae is not",
+			"xml: '<network><bridge title=\"a\"/></network>'":            "/network/bridge/@title is not",
 			"subnets: [{cidr: 10.0.0.1}]":                                "not an address range",
 			subnet + "address: 10.0.1.1}]":                               "outside its subnet",
 			subnet + "dhcp: {start: 10.0.0.9, end: 10.0.0.8}}]":          "runs upwards",
@@ -155,5 +155,12 @@ func TestDefaultDHCPRanges(t *testing.T) {
 		if got := dhcp.Get("start").Text() + " " + dhcp.Get("end").Text(); got != want {
 			t.Errorf("%s leases %s, want %s", cidr, got, want)
 		}
+	}
+}
+
+func TestNetworkXMLAsWindowsSavesIt(t *testing.T) {
+	p := mustRead(t, networkKind, `xml: "\uFEFF<?xml version='1.0' encoding='UTF-8'?>\r\n<network>\r\n<forward mode='route'/>\r\n</network>\r\n"`)
+	if got := p.Get("mode").Text(); got != "route" {
+		t.Errorf("mode = %q", got)
 	}
 }

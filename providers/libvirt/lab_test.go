@@ -3,6 +3,7 @@
 package libvirt_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -45,10 +46,10 @@ func (b *bench) restart() {
 
 // stackOf turns lines such as "a Pool name: x" into a template. What follows " | " goes beside the properties.
 func stackOf(lines ...string) string {
-	template := "heat_template_version: wallaby\nresources:\n"
+	template := []string{"heat_template_version: wallaby", "resources:"}
 	for _, line := range lines {
 		if strings.HasPrefix(line, "outputs:") {
-			template += line + "\n"
+			template = append(template, line)
 			continue
 		}
 		line, beside, _ := strings.Cut(line, " | ")
@@ -56,9 +57,9 @@ func stackOf(lines ...string) string {
 		if !strings.Contains(words[1], "::") {
 			words[1] = "Damper::Libvirt::" + words[1]
 		}
-		template += "  " + words[0] + ": {type: '" + words[1] + "', properties: {" + words[2] + "}, " + beside + "}\n"
+		template = append(template, fmt.Sprintf("  %s: {type: '%s', properties: {%s}, %s}", words[0], words[1], words[2], beside))
 	}
-	return template
+	return strings.Join(template, "\n") + "\n"
 }
 
 // converges applies a template, and checks its first plan.
