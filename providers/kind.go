@@ -90,6 +90,7 @@ type Field struct {
 	Aliases  []string // older names
 	Required bool
 	Default  any      // in a form that value.Of takes
+	IfNull   any      // what a null that is written out means, where that is not the same as leaving the field out
 	Allowed  []string // the valid values, as text
 	// Clean checks a known value that has the right type, and returns its canonical form.
 	// It gets the value revealed; the result is marked again, and an error about a secret is not shown.

@@ -42,6 +42,8 @@ func (n *normalizer) fields(fields []Field, given value.Value, prefix string) va
 		switch {
 		case !entry.Value.IsNull():
 			entry.Value = n.field(field, entry.Value.OrAt(entry.Pos).OrAt(given.Pos()), prefix+field.Name)
+		case field.IfNull != nil && given.Has(field.Name):
+			entry.Value = value.Of(field.IfNull).At(entry.Pos)
 		case field.Default != nil && field.Unsupported == "":
 			entry.Value = value.Of(field.Default)
 		case field.Required:

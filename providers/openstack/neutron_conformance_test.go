@@ -84,7 +84,7 @@ resources:
       host_routes: [{destination: 10.9.0.0/16, nexthop: 10.1.0.9}]
   v6:
     type: OS::Neutron::Subnet
-    properties: {network: {get_resource: net}, ip_version: 6, cidr: "FD00:0:0:1::/64", gateway_ip: "", enable_dhcp: false}
+    properties: {network: {get_resource: net}, ip_version: 6, cidr: "FD00:0:0:1::/64", gateway_ip: null, enable_dhcp: false}
 outputs:
   gateway: {value: {get_attr: [v4, gateway_ip]}}
   subnets: {value: {get_attr: [net, subnets]}}`,
@@ -93,7 +93,7 @@ outputs:
 			outputs(`{gateway: 10.1.0.1, subnets: [$v4, $v6]}`)),
 		steps: []step{{
 			name: "update",
-			edit: []string{"10.1.0.3, 10.1.0.2", "10.1.0.2, 10.1.0.3", "end: 10.1.0.20", "end: 10.1.0.30", `gateway_ip: ""`, `gateway_ip: "fd00:0:0:1::"`,
+			edit: []string{"10.1.0.3, 10.1.0.2", "10.1.0.2, 10.1.0.3", "end: 10.1.0.20", "end: 10.1.0.30", `gateway_ip: null`, `gateway_ip: "fd00:0:0:1::"`,
 				"host_routes: [{destination: 10.9.0.0/16, nexthop: 10.1.0.9}]", "gateway_ip: 10.1.0.254"},
 			plan:  []string{"update v4: gateway_ip, dns_nameservers, allocation_pools, host_routes", "update v6: gateway_ip"},
 			check: shows("network/subnets/$v4", `{subnet: {gateway_ip: 10.1.0.254, host_routes: [], allocation_pools: [{end: 10.1.0.30}]}}`),

@@ -21,7 +21,7 @@ func subnetKind() *kind {
 			{Name: "subnetpool", Refers: subnetPools.name, Computed: true, Clean: unsetIfEmpty, Doc: "The pool to take a range from."},
 			{Name: "prefixlen", Type: providers.Integer, Clean: inRange(0, 128), Doc: "The prefix length to ask of the pool."},
 			{Name: "ip_version", Type: providers.Integer, Default: 4, Allowed: []string{"4", "6"}, Doc: "The IP version."},
-			{Name: "gateway_ip", Computed: true, Clean: cleanGateway, Cost: providers.Update, Doc: `The gateway: the first address by default, and none if "".`},
+			{Name: "gateway_ip", Computed: true, IfNull: "", Clean: cleanGateway, Cost: providers.Update, Doc: `The gateway: the first address by default, and none if "" or null.`},
 			{Name: "enable_dhcp", Type: providers.Boolean, Default: true, Cost: providers.Update, Doc: "Whether Neutron serves DHCP."},
 			{Name: "dns_nameservers", Type: providers.List, Item: uncheckedItem(""), Cost: providers.Update, Doc: "The DNS servers to announce, in order."},
 			{
