@@ -97,6 +97,11 @@ def record(source: Source, available: set[str], file: pathlib.Path) -> tuple[str
                 "failed_outputs": {o["output_key"]: o["output_error"] for o in outputs if "output_error" in o},
                 "random": random_strings(heat, stack_id) if "OS::Heat::RandomString" in source.types else [],
             }, indent=1, default=str))
+        # Heat's engine can hang if it has to cancel the work that a failed stack still has under way.
+        for _ in range(100):
+            if stack.status == "COMPLETE" or not heat.resources.list(stack_id, nested_depth=5, filters={"status": "IN_PROGRESS"}):
+                break
+            time.sleep(3)
         heat.stacks.delete(stack_id)
         if settle(heat, "DELETE_FAILED"):
             raise RuntimeError(f"Heat cannot delete the stack, which {'was' if stack.status == 'COMPLETE' else 'was not'} built")
