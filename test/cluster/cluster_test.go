@@ -21,7 +21,8 @@ func TestLibvirtCluster(t *testing.T) {
 	domains := func() []string { return strings.Fields(s.host.Virsh(t, "list", "--name")) }
 	empty := s.census()
 
-	log := s.converge()
+	s.converge()
+	log := s.damper(0, "logs", "--stack", stack)
 	for _, want := range []string{"Taking /var/lib/", "User data: ", "The guest runs debian"} {
 		if !strings.Contains(log, want) {
 			t.Errorf("the log lacks a script's %q", want)

@@ -119,12 +119,11 @@ func (s *site) damper(status int, args ...string) string {
 }
 
 // converge applies the repository, which must then plan nothing.
-func (s *site) converge() string {
+func (s *site) converge() {
 	s.t.Helper()
 	s.damper(2, "plan", "--exit-code")
-	out := s.damper(0, "apply", "--yes", "--timeout", "40m")
+	s.damper(0, "apply", "--yes", "--timeout", "40m")
 	s.damper(0, "plan", "--exit-code")
-	return out
 }
 
 // guest logs in at a floating address. It tells a guest that was rebooted, or checked twice, from the one before.
