@@ -69,6 +69,7 @@ func (m *machine) read(have providers.Instance) (providers.Object, error) {
 	}
 	attributes, err := m.addressAttributes()
 	object := providers.Object{
+		ID: idOf(m.domain.UUID),
 		Properties: value.Of(map[string]any{
 			"name": m.domain.Name, "power": m.power(), "autostart": autostart == 1, "defined": m.persistent && m.applied != nil,
 		}),
