@@ -41,7 +41,7 @@ func cleanDomainXML(v value.Value) (value.Value, error) {
 		return v, err
 	}
 	kept := treeOf(custom).paths("")
-	for _, path := range given.paths("") {
+	for _, path := range slices.Backward(given.paths("")) { // the innermost first
 		if _, found := slices.BinarySearch(kept, path); !found {
 			return v, fmt.Errorf("libvirt has no element %s", path)
 		}

@@ -181,7 +181,7 @@ func TestDomainDrift(t *testing.T) {
 		{"virsh attach-disk vm /srv/store/stray sdb --targetbus scsi --live", "disks", false},
 		{"virsh attach-disk vm /srv/store/stray vdb --config", "disks", false},
 		{"virsh detach-disk vm vda --config", "disks", false},
-		{"virsh attach-interface vm network lan --config", "interfaces", false},
+		{"virsh attach-interface vm network lan --model virtio --config", "interfaces", false},
 		{`echo "<input type='tablet' bus='usb'/>" | virsh attach-device vm /dev/stdin --live`, "xml", false},
 		{`echo "<watchdog model='i6300esb'/>" | virsh attach-device vm /dev/stdin --config`, "xml", false},
 		{"virsh domif-setlink vm $(virsh -q domiflist vm | awk '{print $1}') down", "interfaces", false},
@@ -310,10 +310,16 @@ func TestDomainAddress(t *testing.T) {
 func TestDomainOnABridge(t *testing.T) {
 	b := domainBench(t)
 	b.sh("ip link add br0 type bridge; ip address add 192.168.62.1/24 dev br0; ip link set br0 up")
-	template := stackOf("joined Network name: joined, mode: bridge, bridge: br0",
-		vm(`interfaces: [{network: joined}, {bridge: br0, mac: "52:54:00:aa:bb:cc", model: e1000, target: second}], wait_for_ip: true`),
-		"outputs: {ip: {value: {get_attr: [vm, ip]}}}")
-	b.sh("ip neigh add 192.168.62.7 lladdr 52:54:00:aa:bb:cc dev br0 nud stale")
+	with := func(wait string) string {
+		return stackOf("joined Network name: joined, mode: bridge, bridge: br0",
+			vm(`interfaces: [{network: joined}, {bridge: br0, mac: "52:54:00:aa:bb:cc", model: e1000, target: second}], ip_timeout: 10`, wait),
+			"outputs: {ip: {value: {get_attr: [vm, ip]}}}")
+	}
+	b.Apply(with("wait_for_ip: false"))
+	// The bridge empties its table when its ports change.
+	b.sh("sleep 1; ip neigh replace 192.168.62.7 lladdr 52:54:00:aa:bb:cc dev br0 nud stale")
+	t.Log(b.sh("ip neigh; virsh domifaddr vm --source arp 2>&1 || true"))
+	template := with("wait_for_ip: true")
 	b.Apply(template)
 	b.notices(template, "")
 	b.shows("ip -br link show master br0", "vnet", "second")

@@ -25,10 +25,10 @@ type daemon struct {
 	head           string
 }
 
-func startDaemon(t *testing.T, cloudsFile string) *daemon {
+func startDaemon(t *testing.T, env []string, flags ...string) *daemon {
 	dir := t.TempDir()
 	d := &daemon{dir: dir, work: filepath.Join(dir, "work"), log: filepath.Join(dir, "log")}
-	d.env = append(os.Environ(), "OS_CLOUD=e2e", "OS_CLIENT_CONFIG_FILE="+cloudsFile, "DAMPER_STATE="+filepath.Join(dir, "state"))
+	d.env = append(append(os.Environ(), env...), "DAMPER_STATE="+filepath.Join(dir, "state"))
 	d.run(t, ".", "go", "build", "-o", filepath.Join(dir, "damper"), "../../cmd/damper")
 	d.run(t, dir, "git", "init", "--bare", "--initial-branch=main", "origin.git")
 	d.run(t, dir, "git", "clone", "origin.git", "work")
@@ -36,7 +36,7 @@ func startDaemon(t *testing.T, cloudsFile string) *daemon {
 	log, err := os.Create(d.log)
 	must(t, err)
 	defer log.Close()
-	d.process = exec.Command(filepath.Join(dir, "damper"), "run", "--repo", filepath.Join(dir, "origin.git"), "--interval", "5s", "--verbose")
+	d.process = exec.Command(filepath.Join(dir, "damper"), append([]string{"run", "--repo", filepath.Join(dir, "origin.git"), "--verbose"}, flags...)...)
 	d.process.Env, d.process.Stderr = d.env, log
 	must(t, d.process.Start())
 	t.Cleanup(func() {

@@ -31,7 +31,7 @@ func TestTheLoop(t *testing.T) {
 	}
 	p := newProject(t)
 	before := p.snapshot()
-	l := &loop{p, startDaemon(t, p.cloudsFile)}
+	l := &loop{p, startDaemon(t, []string{"OS_CLOUD=e2e", "OS_CLIENT_CONFIG_FILE=" + p.cloudsFile}, "--interval", "5s")}
 	must(t, os.CopyFS(filepath.Join(l.work, "slurm"), os.DirFS(filepath.Join(shared, "reference", "slurm-cluster"))))
 	must(t, os.CopyFS(filepath.Join(l.work, "bench"), os.DirFS(filepath.Join(shared, "bench"))))
 
