@@ -32,7 +32,7 @@ func (a *app) registerReview(cmd *cobra.Command) {
 	flags.StringArrayVar(&a.review.reports, "report", nil, "FORMAT=FILE, to write besides the output; may be repeated")
 	flags.IntVar(&a.review.markdownLimit, "markdown-limit", 65_000, "most bytes of Markdown; 0 for no limit")
 	a.review.comment.register(cmd)
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		// In CI an empty variable would otherwise switch the comparison off.
 		if flags.Changed("base") && a.review.base == "" {
 			return errors.New("--base is empty; give a branch or a commit")

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -117,11 +118,8 @@ func list[T any](ctx context.Context, a *api, path string, query url.Values) ([]
 	var all []T
 	for page := 1; page <= maxPages; page++ {
 		paged := url.Values{"page": {strconv.Itoa(page)}}
-		for _, part := range []url.Values{query, a.pageSize} {
-			for key, values := range part {
-				paged[key] = values
-			}
-		}
+		maps.Copy(paged, query)
+		maps.Copy(paged, a.pageSize)
 		var items []T
 		var got reply
 		if err := a.retry(ctx, func() (err error) {

@@ -61,7 +61,7 @@ func (p *Printer) RuleTests(results []policy.TestResult) {
 		case !p.Verbose:
 			continue
 		}
-		p.line(p.paint(bold, result.Pos.String()+": "), verdict)
+		p.line(p.paint(bold, result.String()+": "), verdict)
 		for line := range strings.Lines(result.Printed) {
 			p.line("  ", p.paint(plain, strings.TrimSuffix(line, "\n")))
 		}

@@ -12,10 +12,10 @@ func (p *Plan) Demands(withHeld bool) []providers.Demand {
 		if c.Kind == nil || c.RecordOnly || c.Held && !withHeld {
 			continue
 		}
-		switch {
-		case c.Action == Create || c.Action == Replace:
+		switch c.Action {
+		case Create, Replace:
 			demands = append(demands, providers.Demand{Kind: c.Kind, To: c.Want.Properties})
-		case c.Action == Update:
+		case Update:
 			demands = append(demands, providers.Demand{Kind: c.Kind, From: c.Have.Properties, To: c.Want.Properties})
 		}
 	}

@@ -54,7 +54,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	s := &site{server: startGitea(t), cloud: sandboxtest.Start(t, sandbox.Options{}), dir: t.TempDir()}
-	output(t, exec.Command("go", "build", "-o", filepath.Join(s.dir, "damper"), "../../cmd/damper"))
+	mustRun(t, exec.Command("go", "build", "-o", filepath.Join(s.dir, "damper"), "../../cmd/damper"))
 	s.do("ops", "POST /user/repos", object{"name": "cloud", "auto_init": true, "default_branch": "main"})
 	s.do("ops", "PUT "+repo+"/collaborators/damper", object{"permission": "write"})
 	scopes := object{"name": "damper", "scopes": []string{"write:repository", "write:issue", "read:user"}} // as docs/forges.md has them
@@ -175,7 +175,7 @@ func TestFromPullRequestToApplied(t *testing.T) {
 	if after := [][]string{s.statuses(pruned, apply), s.statuses(merged, apply), s.statuses(forked, review)}; !slices.EqualFunc(before, after, slices.Equal) {
 		t.Errorf("the statuses went from %q to %q", before, after)
 	}
-	output(t, s.damper("approve", "--stack", "app"))
+	mustRun(t, s.damper("approve", "--stack", "app"))
 	s.await(pruned, apply, "success: Applied")
 	t.Log(s.statuses(pruned, apply))
 	if log := logged() + loggedAgain(); strings.Contains(log, s.token) || strings.Contains(log, "level=ERROR") {
@@ -188,14 +188,14 @@ func TestFromPullRequestToApplied(t *testing.T) {
 
 func (s *site) checkInCI(number int, head string) {
 	t, clone, event := s.t, filepath.Join(s.dir, "clone"), filepath.Join(s.dir, "event.json")
-	output(t, exec.Command("git", "clone", "--branch", "rename", s.url+"/stranger/cloud.git", clone))
+	mustRun(t, exec.Command("git", "clone", "--branch", "rename", s.url+"/stranger/cloud.git", clone))
 	payload, err := json.Marshal(object{"pull_request": json.RawMessage(s.do("ops", fmt.Sprint("GET ", repo, "/pulls/", number), nil))})
 	must(t, err)
 	must(t, os.WriteFile(event, payload, 0o600))
 	for range 2 {
 		check := s.damper("check", "--base", "origin/main", "--comment", "--forge-context", "ci", clone)
 		check.Env = append(check.Env, "GITEA_ACTIONS=true", "GITHUB_SERVER_URL="+s.url, "GITHUB_REPOSITORY=ops/cloud", "GITHUB_EVENT_PATH="+event)
-		output(t, check)
+		mustRun(t, check)
 	}
 	comments := string(s.do("ops", fmt.Sprint("GET ", repo, "/issues/", number, "/comments"), nil))
 	if statuses := s.statuses(head, "ci/review"); len(statuses) != 1 || strings.Count(comments, "damper:ci ") != 1 || strings.Count(comments, "damper:damper ") != 1 {

@@ -88,9 +88,9 @@ func startGitea(t *testing.T) *server {
 		cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, []string{"HOME=" + dir, "USER=" + user, "PATH=" + os.Getenv("PATH")}, attributes
 		return cmd
 	}
-	output(t, gitea("migrate"))
+	mustRun(t, gitea("migrate"))
 	for _, name := range []string{"ops", "damper", "stranger"} {
-		output(t, gitea("admin", "user", "create", "--username", name, "--password", password, "--email", name+"@example.org", "--must-change-password=false"))
+		mustRun(t, gitea("admin", "user", "create", "--username", name, "--password", password, "--email", name+"@example.org", "--must-change-password=false"))
 	}
 	background(t, gitea("web"))
 
@@ -212,13 +212,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func output(t *testing.T, cmd *exec.Cmd) string {
+func mustRun(t *testing.T, cmd *exec.Cmd) {
 	t.Helper()
-	out, err := cmd.CombinedOutput()
-	if err != nil {
+	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
-	return string(out)
 }
 
 // background runs cmd until stop is called or the test ends.
