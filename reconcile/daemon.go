@@ -32,6 +32,8 @@ type Daemon struct {
 	Wake <-chan struct{}
 	// Passed, if set, hears of every pass that ran to its end.
 	Passed func(revision string, result *Result)
+	// Polled, if set, hears how each look at a source went.
+	Polled func(origin string, err error)
 	// Moved, if set, hears of each new standing. It must not block.
 	Moved func(Standing)
 
@@ -163,6 +165,7 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 	ctx, w.stop = context.WithCancel(ctx)
 	go func() {
 		defer func() { d.ended <- w }()
+		began := time.Now()
 		var desired *Desired
 		if stack != nil {
 			desired = d.declare(ctx, checkout, stack, upstream)
@@ -170,6 +173,7 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 			desired = d.retire(ctx, checkout, abandoned, nil)
 		}
 		if result := d.Apply(ctx, desired, options); ctx.Err() == nil {
+			result.Took = time.Since(began)
 			w.outcome = outcome{checkout: checkout, result: result, removal: desired.removal}
 		}
 	}()

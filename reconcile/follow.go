@@ -41,6 +41,9 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 		if ctx.Err() != nil {
 			return
 		}
+		if d.Polled != nil {
+			d.Polled(d.Source.Origin(), err)
+		}
 		if now := fmt.Sprint(err); now != trouble && err != nil {
 			d.Log.Error("cannot read the source; drift is still repaired", "source", d.Source.Origin(), "error", err)
 		} else if now != trouble && trouble != "" {

@@ -61,6 +61,8 @@ type Result struct {
 	Outputs value.Value
 	// Repair is the pass over the last good revision that followed a refusal.
 	Repair *Result
+	// Took is the time of a Daemon's pass.
+	Took time.Duration
 
 	// built means that all the stack's resources have been made, so that other stacks can use them.
 	built      bool

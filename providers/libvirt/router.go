@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
@@ -46,15 +47,26 @@ func (r router) open(ctx context.Context, instance providers.Instance, fresh pro
 
 // route runs f with the kind's driver on the host of an instance.
 func route[T any](ctx context.Context, r router, instance providers.Instance, fresh providers.Freshness, f func(context.Context, *host, providers.Driver) (T, error)) (result T, err error) {
+	began := time.Now()
 	h, err := r.open(ctx, instance, fresh)
-	if err != nil {
-		return result, err
+	if err == nil {
+		err = h.call(ctx, func(ctx context.Context) (err error) {
+			result, err = f(ctx, h, r.kind.driver(h))
+			return err
+		})
 	}
-	err = h.call(ctx, func(ctx context.Context) (err error) {
-		result, err = f(ctx, h, r.kind.driver(h))
-		return err
-	})
+	providers.Called(ctx, "libvirt", outcomeOf(h, err), began)
 	return result, err
+}
+
+func outcomeOf(h *host, err error) providers.Outcome {
+	switch {
+	case err == nil:
+		return providers.Succeeded
+	case h == nil || h.life.Err() != nil:
+		return providers.Unanswered
+	}
+	return providers.Rejected
 }
 
 func (r router) Reserve(ctx context.Context, want providers.Instance) (value.Value, error) {

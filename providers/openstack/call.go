@@ -133,6 +133,7 @@ func (s *session) send(ctx context.Context, r request) (answer response, sent bo
 		return answer, false, err
 	}
 	defer s.slots.Release(1)
+	defer func(began time.Time) { r.service.count(ctx, began, err) }(time.Now())
 
 	options := &gophercloud.RequestOpts{OkCodes: okStatuses, KeepResponseBody: true, MoreHeaders: map[string]string{}}
 	maps.Copy(options.MoreHeaders, r.header)

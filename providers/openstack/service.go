@@ -4,10 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/damperhq/damper/providers"
 )
 
 // service is one of the cloud's APIs, at one microversion.
@@ -34,6 +39,20 @@ var (
 func (v service) at(microversion string) service {
 	v.microversion = microversion
 	return v
+}
+
+// count tells whoever keeps count of one request to the service.
+func (v service) count(ctx context.Context, began time.Time, err error) {
+	outcome := providers.Rejected
+	switch status := statusOf(err); {
+	case err == nil:
+		outcome = providers.Succeeded
+	case status == 0:
+		outcome = providers.Unanswered
+	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
+		outcome = providers.Broke
+	}
+	providers.Called(ctx, strings.ToLower(v.name), outcome, began)
 }
 
 // awaitClient returns a client at the service's microversion.

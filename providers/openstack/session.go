@@ -70,7 +70,10 @@ func (s *session) authenticate(ctx context.Context) (err error) {
 	s.client.ReauthBeforeTokenExpiration = tokenMargin
 
 	auth.AllowReauth = auth.TokenID == ""
-	switch err := explain(keystone, openstack.AuthenticateV3(ctx, s.client, &auth, gophercloud.EndpointOpts{})); {
+	began := time.Now()
+	err = explain(keystone, openstack.AuthenticateV3(ctx, s.client, &auth, gophercloud.EndpointOpts{}))
+	keystone.count(ctx, began, err)
+	switch {
 	case statusOf(err) == http.StatusUnauthorized:
 		return fmt.Errorf("the credentials of %s were refused (HTTP 401)", describeLogin(auth))
 	case err != nil:
