@@ -295,7 +295,8 @@ func (e *executor) collect(s *step) error {
 // finish sums the pass up from its last plan.
 func (e *executor) finish(ctx context.Context, last *plan.Plan, err error) *Result {
 	result := e.result
-	result.Pending, result.Request, result.Notices = last.Visible(), e.unapproved(last), last.Notices()
+	result.Pending, result.Notices = last.Visible(), last.Notices()
+	e.request(last)
 	if errors.Is(err, errDenied) {
 		return e.reject(ctx, state.Denied, nil)
 	}
@@ -307,6 +308,7 @@ func (e *executor) finish(ctx context.Context, last *plan.Plan, err error) *Resu
 	if result.unfinished = errors.Is(err, errYielded); !result.unfinished {
 		faults.Add(err)
 	}
+	faults.Add(e.keepApproval(context.WithoutCancel(ctx), last))
 	for _, c := range last.Changes {
 		if failure := result.failures[slot(c)]; failure != nil {
 			faults.AddAt(c.Pos, string(c.Address), failure)

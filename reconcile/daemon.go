@@ -212,7 +212,7 @@ func (d *Daemon) collectApprovals(ctx context.Context) {
 			continue
 		}
 		approval, err := d.Store.Approval(ctx, w.name)
-		if seen := hash(approval); err == nil && approval.Digest == w.acting().digest && seen != w.approval {
+		if seen := hash(approval); err == nil && approval.Plan == w.acting().PlanID && seen != w.approval {
 			w.approval, w.due = seen, true
 		}
 	}

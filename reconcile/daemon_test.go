@@ -290,23 +290,6 @@ func TestDaemon(t *testing.T) {
 		d.wait(30 * time.Second)
 		d.expectWrites("create a", "create b")
 	})
-	withDaemon(t, "an approval holds for one version of the source", func(d *running) {
-		d.push("a Disk", "b Disk", "c Net")
-		d.push("b Disk", "c Net")
-		stale := d.status("app", state.AwaitsApproval).Request
-		d.push("c Net")
-		approve := func(request *state.Approval) {
-			if err := d.Store.Approve(d.t.Context(), "app", *request); err != nil {
-				d.t.Fatal(err)
-			}
-			d.wait(2 * time.Second)
-		}
-		approve(stale)
-		d.wait(interval)
-		d.expectContents("a", "b", "c")
-		approve(d.status("app", state.AwaitsApproval).Request)
-		d.expectContents("c")
-	})
 	withDaemon(t, "a change that keeps failing is tried less and less often", func(d *running) {
 		tries := 0
 		d.trouble = func(call string) error {

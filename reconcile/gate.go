@@ -1,25 +1,18 @@
 package reconcile
 
 import (
-	"context"
 	"slices"
 
 	"github.com/damperhq/damper/reconcile/plan"
 	"github.com/damperhq/damper/source"
 )
 
-func (p *pass) loadApproval(ctx context.Context) error {
-	if p.Approves != nil || p.lease == nil {
-		return nil
+func (p *pass) approves(c *plan.Change) bool {
+	if p.Approves != nil {
+		return p.Approves(c.Key())
 	}
-	approval, err := p.Store.Approval(ctx, p.stack.Name)
-	if approval.Digest == p.digest {
-		p.Approves = func(key string) bool { return slices.Contains(approval.Steps, key) }
-	}
-	return err
+	return slices.Contains(p.consent.steps, c.Key())
 }
-
-func (p *pass) approves(c *plan.Change) bool { return p.Approves != nil && p.Approves(c.Key()) }
 
 // caution says why every change of a plan needs approval, and not just the destructive ones.
 func (p *pass) caution(current *plan.Plan) string {

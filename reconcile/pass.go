@@ -34,6 +34,7 @@ type pass struct {
 	stack    *state.Stack
 	saved    string // the hash of stack as it is stored
 	good     history
+	consent  consent
 	applied  bool // desired had been built in full when the pass began
 	accepted bool // desired had passed its checks when the pass began
 	cloud    *answers
@@ -87,7 +88,7 @@ func (p *pass) run(ctx context.Context) *Result {
 	if p.lease == nil {
 		return p.report(first)
 	}
-	if err := p.accept(ctx); err != nil {
+	if err := errors.Join(p.accept(ctx), p.keepApproval(ctx, first)); err != nil {
 		return p.end(state.Failed, err)
 	}
 	if p.desired.Mode == source.Observe {
@@ -146,6 +147,14 @@ func (p *pass) refusal() (state.Condition, error) {
 }
 
 func (p *pass) plan() (*plan.Plan, error) {
+	made, err := p.makePlan()
+	if err == nil && p.weighApproval(made) {
+		return p.makePlan()
+	}
+	return made, err
+}
+
+func (p *pass) makePlan() (*plan.Plan, error) {
 	in := plan.Input{
 		Catalog: p.Catalog, Stack: p.stack.Identity, Program: p.desired.program,
 		Records: p.movedRecords(), Observed: p.observed,
@@ -194,7 +203,7 @@ func (p *pass) obstacles(ctx context.Context, first *plan.Plan) error {
 
 func (p *pass) show(first *plan.Plan) {
 	p.result.Plan, p.result.Pending, p.result.Outputs = first, first.Visible(), first.Outputs()
-	p.result.Request = p.unapproved(first)
+	p.request(first)
 }
 
 // report ends a pass that changes nothing.

@@ -58,6 +58,8 @@ type Result struct {
 	Made, Pending []*plan.Change
 	// Request holds the keys of the changes that wait for approval.
 	Request []string
+	// PlanID names the plan that waits for approval, if one does.
+	PlanID  string
 	Outputs value.Value
 	// Repair is the pass over the last good revision that followed a refusal.
 	Repair *Result
@@ -94,7 +96,7 @@ func (r *Result) Problems() []string {
 // Options steer one Apply.
 type Options struct {
 	// Approves says whether the changes with a key may go ahead.
-	// Nil leaves that to the approval in the state, if it is for this very source.
+	// Nil leaves that to the approval in the state, if it is for this very plan.
 	Approves func(key string) bool
 	// Repair keeps a stack whose source is refused in line with its last good one.
 	Repair bool

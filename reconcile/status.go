@@ -88,7 +88,7 @@ func (p *pass) announce(ctx context.Context) error {
 
 // conclude stores how an Apply ended.
 func (p *pass) conclude(ctx context.Context) error {
-	result, acting, digest := p.result, p.result, p.digest
+	result, acting := p.result, p.result
 	if p.stack == nil {
 		return nil
 	}
@@ -103,13 +103,8 @@ func (p *pass) conclude(ctx context.Context) error {
 	}
 	problems := result.Problems()
 	if result.Repair != nil {
-		acting, digest = result.Repair, result.Repair.digest
+		acting = result.Repair
 		problems = append(problems, acting.Problems()...)
-	}
-	if approval, err := p.Store.Approval(ctx, p.stack.Name); err == nil && approval.Steps != nil && acting.Condition == state.InSync {
-		if err := p.Store.Approve(ctx, p.stack.Name, state.Approval{}); err != nil {
-			return err
-		}
 	}
 	records, err := p.Store.Records(ctx, p.stack.Name)
 	if err != nil {
@@ -122,7 +117,7 @@ func (p *pass) conclude(ctx context.Context) error {
 			status.Applied = p.desired.Revision
 		}
 		if len(acting.Request) > 0 && !acting.Refused() && p.desired.Mode != source.Observe {
-			status.Request = &state.Approval{Digest: digest, Steps: acting.Request}
+			status.Request = &state.Approval{Plan: acting.PlanID}
 		}
 		status.Notices = lines(acting.Notices)
 		status.Violations = result.standingViolations()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -63,26 +64,24 @@ func (a *app) statuses(cmd *cobra.Command, store *state.Store) ([]*state.Status,
 }
 
 func (a *app) approveCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "approve --stack NAME",
+	var plan string
+	cmd := &cobra.Command{
+		Use:   "approve --stack NAME [--plan ID]",
 		Short: "Let the daemon make the changes that a stack is waiting with",
-		Long: `Approve allows the steps that "damper status" shows as pending, for that version of the stack's source.
-A later commit to the stack, or the loss of any other data, needs an approval of its own.`,
+		Long: `Approve allows the plan that "damper status" shows as pending. If the plan changes, the approval lapses.
+With --plan it fails unless the plan that waits is still the one that you read.`,
 		Args: cobra.NoArgs,
 		RunE: a.withStack(func(cmd *cobra.Command, store *state.Store, stack *state.Stack) error {
-			status, err := store.Status(cmd.Context(), stack.Name)
+			if cmd.Flags().Changed("plan") && plan == "" {
+				return errors.New(`--plan is empty; give it the ID that "damper status" shows`)
+			}
+			status, err := store.ApprovePlan(cmd.Context(), stack.Name, plan)
 			if err != nil {
-				return err
-			}
-			if status.Request == nil {
-				return fmt.Errorf("stack %s is %s, and waits for no approval", stack.Name, status.Condition)
-			}
-			if err := store.Approve(cmd.Context(), stack.Name, *status.Request); err != nil {
 				return err
 			}
 			out := a.printer(cmd.OutOrStdout())
 			if a.json() {
-				return out.JSON(map[string]any{"stack": stack.Name, "approved": status.Pending})
+				return out.JSON(map[string]any{"stack": stack.Name, "plan": status.Request.Plan, "approved": status.Pending})
 			}
 			for _, change := range status.Pending {
 				out.Say("approved: %s", change)
@@ -90,6 +89,8 @@ A later commit to the stack, or the loss of any other data, needs an approval of
 			return nil
 		}),
 	}
+	cmd.Flags().StringVar(&plan, "plan", "", "ID of the plan to approve, as status shows it (default: whichever waits)")
+	return cmd
 }
 
 func (a *app) outputCommand() *cobra.Command {

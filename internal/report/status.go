@@ -50,7 +50,7 @@ func (p *Printer) Statuses(statuses []*state.Status, now time.Time) {
 			p.list(faint, "last drift", status.LastDrift.Changes, false)
 		}
 		if status.Request != nil {
-			p.Say("  To go ahead: damper approve --stack %s", status.Stack)
+			p.Say("  To go ahead: damper approve --stack %s --plan %s", status.Stack, status.Request.Plan)
 		}
 	}
 }

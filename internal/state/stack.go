@@ -57,7 +57,7 @@ type Status struct {
 	LastDrift *Drift    `json:"last_drift,omitempty"`
 	// Violations are what policy finds in the cloud and not in git, and the pass has not repaired.
 	Violations []string `json:"violations,omitempty"`
-	// Request is what an approval would allow.
+	// Request names the plan that waits for approval.
 	Request *Approval `json:"approval_request,omitempty"`
 }
 
@@ -65,12 +65,6 @@ type Status struct {
 type Drift struct {
 	At      time.Time `json:"at"`
 	Changes []string  `json:"changes"`
-}
-
-// Approval allows certain steps, for one version of a stack's source.
-type Approval struct {
-	Digest string   `json:"digest"`
-	Steps  []string `json:"steps"`
 }
 
 // ErrNoStack means that the state has no stack of that name.
@@ -104,19 +98,4 @@ func (s *Store) Statuses(ctx context.Context) ([]*Status, error) {
 // Source reads a stack's last good source into target, which it leaves alone if there is none.
 func (s *Store) Source(ctx context.Context, name string, target any) error {
 	return s.read(ctx, target, `SELECT source FROM stacks WHERE name = $1`, name)
-}
-
-// Approval returns what has been approved for a stack and not yet carried out.
-func (s *Store) Approval(ctx context.Context, name string) (approval Approval, err error) {
-	err = s.read(ctx, &approval, `SELECT approval FROM stacks WHERE name = $1`, name)
-	return approval, err
-}
-
-// Approve replaces a stack's approval. It needs no lease, since it is given while a daemon holds one.
-func (s *Store) Approve(ctx context.Context, name string, approval Approval) error {
-	body, err := s.seal(approval)
-	if err == nil {
-		_, err = s.db.ExecContext(ctx, `UPDATE stacks SET approval = $1 WHERE name = $2`, body, name)
-	}
-	return err
 }
