@@ -15,9 +15,6 @@ import (
 	"github.com/damperhq/damper/internal/value"
 )
 
-// The judging of one stack may take timeLimit, and timePerResource for each of its resources.
-const timeLimit, timePerResource = 10 * time.Second, 10 * time.Millisecond
-
 // Input is one stack, as it is wanted.
 type Input struct {
 	Stack, Cloud string
@@ -105,7 +102,7 @@ func (e *Engine) NeedPlan() []string {
 
 // Judge returns the findings on a stack, in file order. A rule that cannot be run to its end denies.
 func (e *Engine) Judge(ctx context.Context, input Input) []Finding {
-	ctx, cancel := context.WithTimeout(ctx, timeLimit+time.Duration(len(input.Nodes))*timePerResource)
+	ctx, cancel := limited(ctx, len(input.Nodes))
 	defer cancel()
 
 	findings := e.judge(ctx, newStack(input))

@@ -116,7 +116,8 @@ func TestRulesThatFailDeny(t *testing.T) {
 		`warn contains 7`:                                        "a finding must be text",
 		`warn contains {"message": "x"}`:                         "a finding must be text",
 		"warn contains v\nv := 1 if input.stack\nv := 2 if true": "conflicting values",
-		`warn contains "x" if { some a in r; some b in r; a+b < 0 }` + "\nr := numbers.range(1, 100000)": "interrupted",
+		`warn contains "x" if { some a in r; some b in r; a+b < 0 }` + "\nr := numbers.range(1, 100000)":                         "interrupted",
+		`warn contains "x" if count([concat("", [a, a]) | a := sprintf("%999999d", [1]); some _ in numbers.range(1, 9999)]) < 0`: "limit of 512 MiB of memory",
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		if want == "interrupted" {

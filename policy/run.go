@@ -62,7 +62,7 @@ func (set ruleset) run(ctx context.Context, v *view) (findings []Finding) {
 func (r *rule) evaluate(ctx context.Context, options ...rego.EvalOption) ([]result, error) {
 	answers, err := r.query.Eval(ctx, options...)
 	if ctx.Err() != nil {
-		return nil, errors.New("it was interrupted, or the rules ran out of time")
+		return nil, whyEnded(ctx)
 	}
 	if failed, ok := errors.AsType[*topdown.Error](err); ok {
 		return nil, diag.Errorf(position(failed.Location), "%s", strings.Join(strings.Fields(failed.Message), " "))

@@ -11,7 +11,7 @@ import (
 	"github.com/damperhq/damper/internal/value"
 )
 
-func functionTable(t *testing.T) value.Value {
+func functionTable(t testing.TB) value.Value {
 	data, err := os.ReadFile("testdata/functions.yaml")
 	if err != nil {
 		t.Fatal(err)
