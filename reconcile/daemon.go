@@ -28,8 +28,6 @@ type Daemon struct {
 	Source   source.Source
 	Interval time.Duration // between polls of the source, and between passes over a stack
 	Log      *slog.Logger
-	// Wake, if set, calls for a pass over every stack.
-	Wake <-chan struct{}
 	// Passed, if set, hears of every pass that ran to its end.
 	Passed func(revision string, result *Result)
 	// Polled, if set, hears how each look at a source went.
@@ -46,6 +44,8 @@ type Daemon struct {
 // Run returns once ctx has ended and the calls under way have been recorded.
 func (d *Daemon) Run(ctx context.Context) {
 	d.workers, d.ended = map[string]*worker{}, make(chan *worker)
+	wanted := d.subscribe(state.PassWanted)
+	defer wanted.cancel()
 	checkouts := make(chan *Checkout)
 	var following sync.WaitGroup
 	following.Go(func() { d.follow(ctx, checkouts) })
@@ -68,8 +68,8 @@ func (d *Daemon) Run(ctx context.Context) {
 			}
 		case <-passes.C:
 			d.callAll(ctx)
-		case <-d.Wake:
-			d.callAll(ctx)
+		case <-wanted.ready:
+			d.call(ctx, wanted.take())
 		case <-stirs.ready:
 			stirs.serve(d.workers)
 		case <-approvals.C:
@@ -86,6 +86,18 @@ func (d *Daemon) callAll(ctx context.Context) {
 	d.enlist(ctx)
 	for _, w := range d.workers {
 		w.overdue, w.due = w.due, true
+	}
+}
+
+// call makes the named stacks due. The empty name stands for all.
+func (d *Daemon) call(ctx context.Context, names map[string]bool) {
+	if names[""] {
+		d.callAll(ctx)
+	}
+	for name := range names {
+		if w := d.workers[name]; w != nil {
+			w.due = true
+		}
 	}
 }
 

@@ -167,10 +167,10 @@ func TestDaemonRefusals(t *testing.T) {
 		d.wait(time.Second)
 		d.expectContents("a=x")
 		followed, _ := reconcile.Followed(d.t.Context(), d.Store)
-		d.expect("problems of the source", followed.Problems, "the remote is unreachable")
+		d.expect("problems of the source", followed[0].Problems, "the remote is unreachable")
 		d.push()
 		followed, _ = reconcile.Followed(d.t.Context(), d.Store)
-		d.expect("problems of the source", followed.Problems)
+		d.expect("problems of the source", followed[0].Problems)
 	})
 	for outputs, problem := range map[string]string{
 		"outputs: {nets: {value: @net }}":      `damper.yaml:3: stack base has no output "net"; did you mean "nets"?`,

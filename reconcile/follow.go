@@ -12,24 +12,22 @@ import (
 	"github.com/damperhq/damper/source"
 )
 
-const sourceSetting = "source"
+// SourceStatus is how the latest look at a repository went.
+type SourceStatus = state.SourceStatus
 
-// SourceStatus is how a daemon's latest look at its source went.
-type SourceStatus struct {
-	Origin   string   `json:"origin"`
-	Revision string   `json:"revision"`
-	Problems []string `json:"problems,omitempty"`
-}
-
-// Followed returns nil if no daemon has run on the state.
-func Followed(ctx context.Context, store *state.Store) (status *SourceStatus, err error) {
-	err = store.Setting(ctx, sourceSetting, &status)
-	return status, err
+// Followed returns the repositories that daemons follow on a state, or did when they last ran.
+func Followed(ctx context.Context, store *state.Store) ([]*SourceStatus, error) {
+	return store.Sources(ctx)
 }
 
 // follow sends a checkout for each new revision of the source.
 func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 	changed := make(chan struct{}, 1)
+	defer d.Store.Subscribe(state.FetchWanted, func(origin string) {
+		if origin == "" || origin == d.Source.Origin() {
+			nudge(changed)
+		}
+	})()
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() { d.watch(ctx, changed) })
@@ -59,7 +57,7 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 			}
 		}
 		status := SourceStatus{Origin: latest.Origin, Revision: latest.Revision, Problems: lines(diag.Split(errors.Join(err, latest.Err)).Err())}
-		if hash(status) != stored && d.Store.Remember(ctx, sourceSetting, status) == nil { // a state that fails does so in the passes too
+		if hash(status) != stored && d.Store.SaveSourceStatus(ctx, status) == nil { // a state that fails does so in the passes too
 			stored = hash(status)
 		}
 		select {
@@ -75,12 +73,7 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 func (d *Daemon) watch(ctx context.Context, changed chan<- struct{}) {
 	var trouble string
 	for {
-		err := d.Source.Watch(ctx, func() {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
-		})
+		err := d.Source.Watch(ctx, func() { nudge(changed) })
 		if err == nil || ctx.Err() != nil {
 			return
 		}

@@ -128,7 +128,7 @@ func (a *app) oneStack(ctx context.Context, store *state.Store) (*state.Stack, e
 	case len(a.stacks) != 1:
 		return nil, fmt.Errorf("name one stack with --stack; the state has: %s", cmp.Or(strings.Join(names, ", "), "none"))
 	case !slices.Contains(names, a.stacks[0]):
-		return nil, fmt.Errorf("the state in %s has no stack %q%s", store.Dir(), a.stacks[0], diag.Suggest(a.stacks[0], names))
+		return nil, fmt.Errorf("the state in %s has no stack %q%s", store, a.stacks[0], diag.Suggest(a.stacks[0], names))
 	}
 	return store.Stack(ctx, a.stacks[0])
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/damperhq/damper/internal/diag"
@@ -26,17 +28,21 @@ func readConfig(file string, flags *pflag.FlagSet) error {
 	if config.Kind() != value.KindMap && !config.IsNull() {
 		return diag.Errorf(diag.Pos{File: file, Line: 1}, "expected a map of settings, found %s", config.Kind())
 	}
+	return setFlags(config, flags, "config", "help")
+}
 
+// setFlags gives each flag, other than those excepted, the value of its key in config.
+func setFlags(config value.Value, flags *pflag.FlagSet, except ...string) error {
 	settings := map[string]*pflag.Flag{}
 	var keys []string
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if key := strings.ReplaceAll(flag.Name, "-", "_"); key != "config" && key != "help" {
-			settings[key], keys = flag, append(keys, key)
+		if !slices.Contains(except, flag.Name) {
+			settings[configKey(flag.Name)], keys = flag, append(keys, configKey(flag.Name))
 		}
 	})
 	var faults diag.List
 	for _, entry := range config.Entries() {
-		flag := settings[strings.ReplaceAll(entry.Key, "-", "_")]
+		flag := settings[configKey(entry.Key)]
 		if flag == nil {
 			faults.Addf(entry.Pos, "unknown setting %q%s", entry.Key, diag.Suggest(entry.Key, keys))
 		} else if !flag.Changed && !entry.Value.IsNull() {
@@ -46,14 +52,33 @@ func readConfig(file string, flags *pflag.FlagSet) error {
 	return faults.Err()
 }
 
+func configKey(flag string) string { return strings.ReplaceAll(flag, "-", "_") }
+
+// section is a setting with more structure than a flag can have, so only the config file gives it.
+type section struct{ value.Entry }
+
+func (s *section) register(flags *pflag.FlagSet, name string) {
+	flags.AddFlag(&pflag.Flag{Name: name, Value: s, Hidden: true})
+}
+
+func (*section) String() string   { return "" }
+func (*section) Type() string     { return "section" }
+func (*section) Set(string) error { return errors.New("it can be given only in the --config file") }
+
 func set(flag *pflag.Flag, entry value.Entry) error {
+	if whole, ok := flag.Value.(*section); ok {
+		whole.Entry = entry
+		return nil
+	}
 	items := []value.Value{entry.Value}
-	if _, repeatable := flag.Value.(pflag.SliceValue); repeatable && entry.Value.Kind() == value.KindList {
-		items = entry.Value.Items()
+	if list, repeatable := flag.Value.(pflag.SliceValue); repeatable && entry.Value.Kind() == value.KindList {
+		if items = entry.Value.Items(); len(items) == 0 {
+			return list.Replace(nil)
+		}
 	}
 	for _, item := range items {
 		// A branch called 1.10 would otherwise turn into 1.1.
-		if isSwitch := flag.Value.Type() == "bool"; item.Kind() != value.KindString && !isSwitch && flag.Value.Type() != "duration" {
+		if item.Kind() != value.KindString && !slices.Contains([]string{"bool", "duration", "int"}, flag.Value.Type()) {
 			return diag.Errorf(entry.Pos, "%s: expected text, found %s; put it in quotes", entry.Key, item.Kind())
 		}
 		if err := flag.Value.Set(item.PythonText().Text()); err != nil {

@@ -22,6 +22,7 @@ const forgeTokenVariable = "DAMPER_FORGE_TOKEN"
 type voiceFlags struct {
 	options   forge.Options
 	tokenFile string
+	listed    bool // among several repositories, which share no token
 }
 
 func (f *voiceFlags) register(cmd *cobra.Command) {
@@ -34,6 +35,9 @@ func (f *voiceFlags) register(cmd *cobra.Command) {
 
 // client takes fallback where the operator gives no token.
 func (f voiceFlags) client(place forge.Place, fallback string) (*forge.Client, error) {
+	if f.listed && f.tokenFile == "" {
+		return nil, errors.New("the forge needs a forge_token_file")
+	}
 	f.options.Place, f.options.Token = place, func() (token string, err error) {
 		content := []byte(cmp.Or(os.Getenv(forgeTokenVariable), fallback))
 		if f.tokenFile != "" {
@@ -103,6 +107,22 @@ func (f *botFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.url, "forge-url", "", "the forge's own address (default: from --repo)")
 	addChoice(cmd, &f.forks, "forge-forks", "the review of pull requests from forks", string(bot.Offline), string(bot.Live), string(bot.Skip))
 	f.voiceFlags.register(cmd)
+}
+
+// forgeBots gives a bot to each repository that has a forge.
+type forgeBots struct{}
+
+func (forgeBots) register(*cobra.Command) {} // the flags are the repository's
+
+func (forgeBots) attach(s *service) error {
+	for _, f := range s.followers {
+		run, err := f.repository.bot.attach(f.Daemon, f.repository.git)
+		if err != nil {
+			return f.repository.blame(err)
+		}
+		s.beside(run)
+	}
+	return nil
 }
 
 // attach returns the work to run beside the daemon.

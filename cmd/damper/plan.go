@@ -86,7 +86,7 @@ func (w *workspace) standInForSource(ctx context.Context, store *state.Store) er
 		return nil
 	}
 	followed, err := reconcile.Followed(ctx, store)
-	if followed == nil {
+	if len(followed) == 0 {
 		return err
 	}
 	recorded, err := store.Stacks(ctx)
@@ -94,8 +94,9 @@ func (w *workspace) standInForSource(ctx context.Context, store *state.Store) er
 		same := func(declared *source.Stack) bool {
 			return declared.Name == stack.Name && declared.Pos.File == stack.Manifest
 		}
-		if stack.Origin == followed.Origin && slices.ContainsFunc(w.Stacks, same) {
-			w.Origin = followed.Origin
+		from := func(s *reconcile.SourceStatus) bool { return s.Origin == stack.Origin }
+		if slices.ContainsFunc(followed, from) && slices.ContainsFunc(w.Stacks, same) {
+			w.Origin = stack.Origin
 		}
 	}
 	return err

@@ -47,7 +47,7 @@ func (a *app) startScripts(cmd *cobra.Command, store *state.Store, unattended bo
 		}
 	}
 	options.Store, options.Timeout, options.Unattended = store, a.timeout, unattended
-	options.Private = append(credentialFiles(cmd.Flags()), store.Dir(), store.KeyFile())
+	options.Private = slices.Concat(options.Private, credentialFiles(cmd.Flags()), []string{store.Dir(), store.KeyFile()})
 	a.scripts.started = script.New(options)
 	return a.scripts.started, nil
 }

@@ -34,10 +34,12 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			out := a.printer(cmd.OutOrStdout())
 			if a.json() {
-				return out.JSON(map[string]any{"daemon_running": store.DaemonRunning(), "source": followed, "stacks": statuses})
+				return out.JSON(map[string]any{"daemon_running": store.DaemonRunning(), "sources": followed, "stacks": statuses})
 			}
 			out.Statuses(statuses, time.Now())
-			out.Source(followed)
+			for _, source := range followed {
+				out.Source(source)
+			}
 			if !store.DaemonRunning() {
 				a.printer(cmd.ErrOrStderr()).Say("No daemon runs on this state, so this is how the last passes ended.")
 			}
@@ -57,7 +59,7 @@ func (a *app) statuses(cmd *cobra.Command, store *state.Store) ([]*state.Status,
 	}
 	for _, name := range a.stacks {
 		if err == nil && !slices.Contains(names, name) {
-			err = fmt.Errorf("the state in %s has no stack %q%s", store.Dir(), name, diag.Suggest(name, names))
+			err = fmt.Errorf("the state in %s has no stack %q%s", store, name, diag.Suggest(name, names))
 		}
 	}
 	return chosen, err

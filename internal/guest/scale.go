@@ -20,6 +20,7 @@ const (
 // scale records a group's new size, which the next pass builds. As in Heat, the body plays no part.
 func (h *Hub) scale(r *http.Request, inbox *state.Inbox, _ []byte) (value.Value, error) {
 	var reply string
+	var resized bool
 	policy := inbox.Policy
 	err := h.change(r, &state.Inbox{Mark: policy.Group}, func(inbox *state.Inbox) error {
 		switch group, size := &inbox.Group, adjust(inbox.Group, policy); {
@@ -30,10 +31,13 @@ func (h *Hub) scale(r *http.Request, inbox *state.Inbox, _ []byte) (value.Value,
 		default:
 			reply = fmt.Sprintf("scaling from %d to %d", group.Size, size)
 			Resize(group, size, policy.Cooldown)
-			h.announce() // a pass that starts now queues behind this transaction
+			resized = true
 		}
 		return nil
 	})
+	if resized {
+		h.announce()
+	}
 	return message(reply), err
 }
 

@@ -50,7 +50,7 @@ func (s *Store) ApprovePlan(ctx context.Context, name, plan string) (Status, err
 func (s *Store) Approve(ctx context.Context, name string, approval Approval) error {
 	body, err := s.seal(approval)
 	if err == nil {
-		_, err = s.db.ExecContext(ctx, `UPDATE stacks SET approval = $1 WHERE name = $2`, body, name)
+		err = s.exec(ctx, `UPDATE stacks SET approval = $1 WHERE name = $2`, body, name)
 	}
 	return err
 }
@@ -67,7 +67,7 @@ func (s *Store) AmendApproval(ctx context.Context, name string, old, next Approv
 	}
 	body, err := s.seal(next)
 	if err == nil {
-		_, err = s.db.ExecContext(ctx, `UPDATE stacks SET approval = $1 WHERE name = $2 AND approval = $3`, body, name, stored)
+		err = s.exec(ctx, `UPDATE stacks SET approval = $1 WHERE name = $2 AND approval = $3`, body, name, stored)
 	}
 	return err
 }

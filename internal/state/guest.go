@@ -114,7 +114,7 @@ func (s *Store) OpenInbox(ctx context.Context, mark providers.Mark, role Role, b
 	inbox := &Inbox{Mark: mark, Role: role, Token: rand.Text(), BaseURL: baseURL}
 	body, err := s.seal(inbox)
 	if err == nil {
-		_, err = s.db.ExecContext(ctx, `INSERT INTO inboxes (mark, digest, server, body) VALUES ($1, $2, '', $3)
+		err = s.exec(ctx, `INSERT INTO inboxes (mark, digest, server, body) VALUES ($1, $2, '', $3)
 			ON CONFLICT (mark) DO NOTHING`, string(mark), digest(inbox.Token), body)
 	}
 	if err != nil {

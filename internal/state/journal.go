@@ -76,7 +76,7 @@ func (s *Store) Operations(ctx context.Context, stack string) ([]*Operation, err
 func (s *Store) SaveOperation(ctx context.Context, stack string, operation *Operation) error {
 	body, err := s.seal(operation)
 	if err == nil {
-		_, err = s.db.ExecContext(ctx, `INSERT INTO operations (id, stack, body) VALUES ($1, $2, $3)
+		err = s.exec(ctx, `INSERT INTO operations (id, stack, body) VALUES ($1, $2, $3)
 			ON CONFLICT (id) DO UPDATE SET body = excluded.body`, operation.ID, stack, body)
 	}
 	return err
@@ -119,7 +119,7 @@ func (s *Store) Log(ctx context.Context, id string) (lines []LogLine, err error)
 func (s *Store) SaveLog(ctx context.Context, id string, lines []LogLine) error {
 	body, err := s.seal(lines)
 	if err == nil {
-		_, err = s.db.ExecContext(ctx, `UPDATE operations SET log = $1 WHERE id = $2`, body, id)
+		err = s.exec(ctx, `UPDATE operations SET log = $1 WHERE id = $2`, body, id)
 	}
 	return err
 }

@@ -82,11 +82,13 @@ func (l *Lease) SaveSource(ctx context.Context, source any) error {
 
 // SaveStatus stores how the latest pass ended.
 func (l *Lease) SaveStatus(ctx context.Context, status Status) error {
+	defer l.store.Notify(ctx, StatusChanged, l.stack)
 	return l.set(ctx, `UPDATE stacks SET status = $1 WHERE name = $2`, status)
 }
 
 // RemoveStack forgets the stack, which must have no records left.
 func (l *Lease) RemoveStack(ctx context.Context) error {
+	defer l.store.Notify(ctx, StatusChanged, l.stack)
 	return l.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `DELETE FROM stacks WHERE name = $1`, l.stack)
 		return err

@@ -29,6 +29,7 @@ type Store struct {
 	db    *sql.DB
 	keys  *keyring
 	using *flock.Flock // shared by all that have the state open
+	news  subscribers
 }
 
 // Exists reports whether dir holds a state. A directory that cannot be read may, so it counts.
@@ -110,7 +111,13 @@ func migrate(ctx context.Context, db *sql.DB) error {
 // Close closes the database.
 func (s *Store) Close() error { return errors.Join(s.db.Close(), s.using.Close()) }
 
-// Dir returns the state's directory.
+// String names the state, for messages.
+func (s *Store) String() string { return s.dir }
+
+// Shared reports whether daemons on several hosts may use the state.
+func (s *Store) Shared() bool { return false }
+
+// Dir returns the folder for what this host keeps to itself.
 func (s *Store) Dir() string { return s.dir }
 
 // KeyFile returns where the state's key is.
@@ -125,7 +132,7 @@ func (s *Store) Setting(ctx context.Context, name string, target any) error {
 func (s *Store) Remember(ctx context.Context, name string, setting any) error {
 	body, err := s.seal(setting)
 	if err == nil {
-		_, err = s.db.ExecContext(ctx, `INSERT INTO settings (name, body) VALUES ($1, $2)
+		err = s.exec(ctx, `INSERT INTO settings (name, body) VALUES ($1, $2)
 			ON CONFLICT (name) DO UPDATE SET body = excluded.body`, name, body)
 	}
 	return err
@@ -162,7 +169,15 @@ func readAll[T any](ctx context.Context, s *Store, query string, args ...any) ([
 	return found, rows.Err()
 }
 
-// transact runs write in a transaction.
+// exec runs one statement that writes.
+func (s *Store) exec(ctx context.Context, statement string, args ...any) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, statement, args...)
+		return err
+	})
+}
+
+// transact runs write in a transaction, while no other process writes.
 func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/damperhq/damper/internal/report"
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/reconcile"
+	"github.com/spf13/cobra"
+)
+
+// part is something that works beside the loop, with flags of its own.
+type part interface {
+	register(*cobra.Command)
+	// attach comes before anything runs, and an error stops the start.
+	attach(*service) error
+}
+
+// service is what damper run has put together.
+type service struct {
+	app       *app
+	cmd       *cobra.Command
+	log       *slog.Logger
+	store     *state.Store
+	guests    *guestServer
+	followers []*follower
+
+	work    []func(context.Context)
+	closers []func()
+}
+
+// follower is the loop of one repository.
+type follower struct {
+	*reconcile.Daemon
+	repository *repository
+}
+
+// beside adds work that starts with the loops, and returns once its context has ended.
+func (s *service) beside(work func(context.Context)) { s.work = append(s.work, work) }
+
+// onClose adds what to undo once all work has ended, or the start has failed. The last goes first.
+func (s *service) onClose(undo func()) { s.closers = append(s.closers, undo) }
+
+func (s *service) run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, work := range s.work {
+		running.Go(func() { work(ctx) })
+	}
+	running.Wait()
+}
+
+func (s *service) close() {
+	for _, undo := range slices.Backward(s.closers) {
+		undo()
+	}
+}
+
+// follow gives each repository a loop and providers of its own, so that none has another's rights or waits for it.
+func (s *service) follow(repositories []*repository) error {
+	var origins, credentials []string
+	for _, r := range repositories {
+		origins, credentials = append(origins, r.source.Origin()), append(credentials, r.credentials...)
+	}
+	for _, r := range repositories {
+		r.app.scripts.options.Private = credentials
+		scripts, err := r.app.startScripts(s.cmd, s.store, true)
+		if err != nil {
+			return r.blame(err)
+		}
+		s.onClose(scripts.Close)
+		log := s.log
+		if len(repositories) > 1 {
+			log = log.With("repo", r.source.Origin())
+		}
+		reconciler := r.app.reconciler(s.store, s.guests.hub)
+		reconciler.Deaf, reconciler.Events = s.guests.deaf, report.Log(log)
+		f := &follower{&reconcile.Daemon{Reconciler: reconciler, Source: r.source, Interval: r.interval, Log: log}, r}
+		s.followers = append(s.followers, f)
+		s.beside(f.Run)
+	}
+	return s.store.KeepSources(s.cmd.Context(), origins)
+}
+
+func (s *service) origins() string {
+	origins := make([]string, len(s.followers))
+	for i, f := range s.followers {
+		origins[i] = f.Source.Origin()
+	}
+	return strings.Join(origins, " ")
+}
+
+// relaySignals passes on what guests tell this daemon, since another may tend their stacks.
+func (s *service) relaySignals(ctx context.Context) {
+	for {
+		select {
+		case <-s.guests.hub.Changed():
+			s.store.Notify(ctx, state.PassWanted, "")
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// onPassed adds to those that hear of each pass that this daemon ran to its end. hear must not block.
+func (f *follower) onPassed(hear func(revision string, result *reconcile.Result)) {
+	earlier := f.Passed
+	f.Passed = func(revision string, result *reconcile.Result) {
+		if earlier != nil {
+			earlier(revision, result)
+		}
+		hear(revision, result)
+	}
+}
