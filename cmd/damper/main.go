@@ -64,6 +64,7 @@ It needs no Heat service. To see the whole loop with nothing to set up, run: dam
 		app.runCommand(), app.statusCommand(), app.approveCommand(), app.logsCommand(), app.retryCommand(), app.skipCommand(), app.stateCommand(), app.policyCommand(),
 		app.demoCommand(), sandboxCommand(), app.versionCommand(),
 	)
+	root.AddCommand(app.initCommand(), manualCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.RunE = runSubcommand // or an unknown shell would get the help, as its script
@@ -78,7 +79,9 @@ func runSubcommand(cmd *cobra.Command, args []string) error {
 	}
 	var names []string
 	for _, command := range cmd.Commands() {
-		names = append(names, command.Name())
+		if !command.Hidden {
+			names = append(names, command.Name())
+		}
 	}
 	return fmt.Errorf("unknown command %q%s", args[0], diag.Suggest(args[0], names))
 }

@@ -8,7 +8,13 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// release is set by packaging/build.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
