@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/property"
 	"github.com/damperhq/damper/internal/value"
 )
@@ -82,7 +83,7 @@ func TestWhatTheCloudFillsInIsNeverDrift(t *testing.T) {
 }
 
 func TestMarksAreUniqueAndFitEveryService(t *testing.T) {
-	a, b := NewMark("Web Stack", "nodes[2]/port"), NewMark("Web Stack", "nodes[2]/port")
+	a, b := NewMark(graph.Identity{Name: "Web Stack"}, "nodes[2]/port"), NewMark(graph.Identity{Name: "Web Stack"}, "nodes[2]/port")
 	if a == b || len(a) != MarkLength || !regexp.MustCompile(`^[a-z0-9.]+$`).MatchString(string(a)) {
 		t.Errorf("got %s and %s", a, b)
 	}

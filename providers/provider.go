@@ -142,6 +142,8 @@ type Object struct {
 	Attributes value.Value
 	// Warning is something for people to know of a Ready object that no Update can settle, such as a pending restart.
 	Warning string
+	// Mark is the one that the object carries, whoever's it is.
+	Mark Mark
 	// Unmarked means that the ownership mark was removed. Update is then called with MarkField.
 	Unmarked bool
 }

@@ -136,6 +136,8 @@ func (p *pass) refusal() (state.Condition, error) {
 		return state.InvalidTemplate, d.faults
 	case d.blocked != nil && d.faults == nil && !p.offline:
 		return state.Blocked, d.blocked
+	case p.stack.Adopting && !d.removal:
+		return state.Blocked, errAdopting
 	case p.Repair && !p.repairing && !p.Audit && rejected != nil && rejected.Fingerprint == d.fingerprint():
 		var problems diag.List
 		for _, problem := range rejected.Problems {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/reconcile/plan"
@@ -20,7 +21,7 @@ type step struct {
 	lease   *state.Lease // nil stores nothing
 	cloud   *connection
 	timeout time.Duration
-	stack   string
+	stack   graph.Identity
 	change  *plan.Change
 
 	written map[providers.Mark]*state.Record // nil for one that is forgotten
@@ -210,7 +211,7 @@ func (refusal) Is(target error) bool { return target == providers.ErrRefused }
 
 func (p *pass) newStep(change *plan.Change) *step {
 	s := &step{
-		cloud: p.cloud.connection, timeout: p.timeout(), stack: p.stack.Name, change: change,
+		cloud: p.cloud.connection, timeout: p.timeout(), stack: p.stack.Identity, change: change,
 		written: map[providers.Mark]*state.Record{}, seen: map[providers.Mark]plan.Observation{},
 	}
 	if p.desired.Mode != source.Observe {

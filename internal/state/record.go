@@ -16,6 +16,7 @@ type Phase string
 // The phases. Each is recorded before the call that it stands for.
 const (
 	Intended Phase = "intended" // a create may have been sent; there is no ID yet
+	Adopting Phase = "adopting" // the object exists, and may not have its mark yet
 	Creating Phase = "creating"
 	Updating Phase = "updating"
 	Settled  Phase = "settled"
@@ -36,6 +37,8 @@ type Record struct {
 	Stillborn bool `json:"stillborn,omitempty"`
 	// Worked means that the object was ready before the updates that complete its creation.
 	Worked bool `json:"worked,omitempty"`
+	// Adopted means that the object was taken over, so its generated name is not one that Damper would give.
+	Adopted bool `json:"adopted,omitempty"`
 	// External means that the object is someone else's, and is only read.
 	External bool `json:"external,omitempty"`
 

@@ -21,6 +21,9 @@ type Stack struct {
 	Mode             string            `json:"mode,omitempty"`
 	AllowDestructive bool              `json:"allow_destructive,omitempty"`
 
+	// Adopting means that some of its objects may exist and have no record yet.
+	Adopting bool `json:"adopting,omitempty"`
+
 	// Accepted and Applied are digests of the stack's source: the last that passed
 	// the checks, and the last that was built in full.
 	Accepted string       `json:"accepted,omitempty"`

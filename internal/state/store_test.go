@@ -50,7 +50,7 @@ func recordsOf(t *testing.T, store *Store) []*Record {
 
 func newRecord(address graph.Address) *Record {
 	return &Record{
-		Mark: providers.NewMark("web", address), Address: address, Type: "OS::Nova::Server", Phase: Intended, Since: time.Unix(1e9, 0),
+		Mark: providers.NewMark(graph.Identity{Name: "web"}, address), Address: address, Type: "OS::Nova::Server", Phase: Intended, Since: time.Unix(1e9, 0),
 		Properties: value.Of(map[string]any{"admin_pass": value.String("CANARY").Secret()}), Private: value.String("CANARY-\xff"),
 	}
 }

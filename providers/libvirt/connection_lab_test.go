@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
@@ -122,7 +123,7 @@ func TestLostReplies(t *testing.T) {
 	b.sh("cd /srv/p; qemu-img create -f qcow2 small 1M; qemu-img create -f qcow2 used 1G; qemu-io -c 'write 0 1' used; truncate -s 1G raw")
 	kind, _ := b.Reconciler.Catalog.Kind("Damper::Libvirt::Volume")
 	for _, name := range []string{"small", "used", "raw"} {
-		want := providers.Instance{Mark: providers.NewMark("a", "b"), Properties: value.Of(map[string]any{"name": name, "pool": "p", "format": "qcow2", "size": 1 << 30})}
+		want := providers.Instance{Mark: providers.NewMark(graph.Identity{Name: "a"}, "b"), Properties: value.Of(map[string]any{"name": name, "pool": "p", "format": "qcow2", "size": 1 << 30})}
 		if ids, err := b.provider.Driver(kind).Find(t.Context(), want); ids != nil || err != nil {
 			t.Errorf("Find(%s) = %q, %v", name, ids, err)
 		}

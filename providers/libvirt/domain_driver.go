@@ -75,6 +75,7 @@ func (m *machine) read(have providers.Instance) (providers.Object, error) {
 		}),
 		Attributes: attributes.Merge(value.Of(map[string]any{"name": m.domain.Name, "uuid": idOf(m.domain.UUID), "restart_pending": len(c.pending) > 0})),
 		Warning:    strings.Join(c.notices, "; "),
+		Mark:       providers.ParseMark(string(notesIn(m.defined).Mark)),
 		Unmarked:   have.Mark != "" && notesIn(m.defined).Mark != have.Mark,
 	}
 	for field, drift := range c.drifted {

@@ -13,6 +13,7 @@ import (
 	virt "github.com/digitalocean/go-libvirt"
 	"github.com/digitalocean/go-libvirt/socket"
 
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
@@ -115,7 +116,7 @@ func TestAnUnreachableHostIsTriedOnceAPass(t *testing.T) {
 	defer p.Close()
 	fresh := providers.Freshness{ListedSince: time.Now()}
 	for _, kind := range p.Kinds() {
-		have := providers.Instance{Mark: providers.NewMark("a", "b"), Properties: value.Map()}
+		have := providers.Instance{Mark: providers.NewMark(graph.Identity{Name: "a"}, "b"), Properties: value.Map()}
 		if _, err := p.Driver(kind).Read(t.Context(), have, fresh); err == nil || errors.Is(err, providers.ErrGone) {
 			t.Errorf("%s: got %v", kind.Type, err)
 		}

@@ -62,6 +62,9 @@ func (d condition) Read(ctx context.Context, have providers.Instance, _ provider
 	if have.Deleting {
 		return providers.Object{}, providers.ErrGone
 	}
+	if have.Private.Has(finishedNote) {
+		return ready(map[string]any{d.data: have.Private.Get(finishedNote)}), nil
+	}
 	handle, err := d.hub.Resolve(ctx, have.Properties.Get(d.handle))
 	if errors.Is(err, providers.ErrGone) {
 		return providers.Object{Status: providers.Failed, Note: "its handle is gone"}, nil

@@ -139,5 +139,8 @@ func (randomString) Read(_ context.Context, have providers.Instance, _ providers
 	if have.Deleting || have.Private.IsNull() {
 		return providers.Object{}, providers.ErrGone
 	}
+	if have.Private.Has(substituteNote) {
+		return providers.Object{Attributes: value.Null.With("value", have.Private.Get(substituteNote)), Warning: substituteWarning}, nil
+	}
 	return ready(map[string]any{"value": have.Private}), nil
 }

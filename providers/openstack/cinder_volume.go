@@ -132,6 +132,7 @@ func (d volumeDriver) Read(ctx context.Context, have providers.Instance, fresh p
 		Note:       note,
 		Properties: live,
 		Attributes: volumeAttributes(shown),
+		Mark:       metadataMark(volume),
 		Unmarked:   have.Mark != "" && !carriesMark(volume, have.Mark),
 	}, nil
 }

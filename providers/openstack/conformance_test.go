@@ -30,6 +30,8 @@ type conformanceCase struct {
 	template string // without its version
 	check    action // of the stack as first built
 	steps    []step
+	// interlude, if set, comes between the first build and the steps.
+	interlude func(c *conformance, source string)
 }
 
 // A step changes the template or the cloud, and converges.
@@ -85,6 +87,9 @@ func (each conformanceCase) run(t *testing.T, cloud *testCloud) {
 	before := c.inventory()
 	c.converge(template)
 	all(each.check)(c)
+	if each.interlude != nil {
+		each.interlude(c, c.source(template))
+	}
 	for _, s := range each.steps {
 		t.Log("step:", s.name)
 		for pair := range slices.Chunk(s.edit, 2) {

@@ -174,6 +174,7 @@ func (d dnsDriver) Read(ctx context.Context, have providers.Instance, fresh prov
 		Note:       status + " " + action,
 		Properties: subset(live, d.updatable...).With("description", live.Get("description")),
 		Attributes: withoutEmpty(subset(live, "serial")).With("show", live),
+		Mark:       mark,
 		Unmarked:   have.Mark != "" && mark != have.Mark,
 	}
 	// After any other error the name servers still answer, and Designate tries again by itself.

@@ -82,9 +82,9 @@ func TestDescribeRule(t *testing.T) {
 }
 
 func TestMarksSurviveAnyDescription(t *testing.T) {
-	mark := providers.NewMark("stack", "resource")
+	mark := providers.NewMark(graph.Identity{Name: "stack"}, "resource")
 	property.Check(t, func(t *rapid.T) {
-		copied := markedDescription("copied", providers.NewMark("other", "resource"))
+		copied := markedDescription("copied", providers.NewMark(graph.Identity{Name: "other"}, "resource"))
 		description := rapid.SampledFrom([]string{"", copied}).Draw(t, "start") + rapid.StringN(0, 300, -1).Draw(t, "text")
 		marked := markedDescription(description, mark)
 		if text, found := splitDescription(marked); found != mark || text != fitDescription(description) || len([]rune(marked)) > 255 {

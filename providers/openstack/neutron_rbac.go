@@ -42,19 +42,22 @@ func rbacPolicyKind() *kind {
 // The ID is kept as the private note.
 type rbacDriver struct{ s *session }
 
-func (d rbacDriver) Reserve(ctx context.Context, want providers.Instance) (value.Value, error) {
-	p, objects := want.Properties, networks
+func (d rbacDriver) note(ctx context.Context, p value.Value) (value.Value, error) {
+	objects := networks
 	if text(p.Get("object_type")) == "qos_policy" {
 		objects = qosPolicies
 	}
 	id, err := d.s.lookup(ctx, objects, text(p.Get("object_id")))
-	if err != nil {
+	return value.Null.With("object_id", value.String(id)), err
+}
+
+func (d rbacDriver) Reserve(ctx context.Context, want providers.Instance) (_ value.Value, err error) {
+	if want.Private, err = d.note(ctx, want.Properties); err != nil {
 		return value.Null, err
 	}
-	want.Private = value.Null.With("object_id", value.String(id))
 	existing, err := d.Find(ctx, want)
 	if len(existing) > 0 {
-		err = notOurs(fmt.Sprintf("%s %s has this RBAC policy", objects.noun, id))
+		err = notOurs(fmt.Sprintf("%s %s has this RBAC policy", text(want.Properties.Get("object_type")), want.Private.Get("object_id").Text()))
 	}
 	return want.Private, err
 }

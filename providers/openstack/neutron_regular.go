@@ -118,6 +118,7 @@ func (d regular) observe(have providers.Instance, live value.Value) providers.Ob
 	object := providers.Object{
 		Properties: value.Map(properties...),
 		Attributes: value.Map(attributes...).With("show", live),
+		Mark:       mark,
 		Unmarked:   have.Mark != "" && mark != have.Mark,
 	}
 	switch status := live.Get("status").Text(); status {

@@ -120,11 +120,11 @@ func wantedRules(p value.Value, group string) (rules []value.Value, keys map[str
 }
 
 // liveRules returns the keys of all of a group's rules, and the rules that are not resources of their own.
-func liveRules(group value.Value) (inline []value.Value, keys map[string]bool) {
+func (s *session) liveRules(group value.Value) (inline []value.Value, keys map[string]bool) {
 	keys = map[string]bool{}
 	for _, rule := range group.Get("security_group_rules").Items() {
 		keys[ruleKey(rule)] = true
-		if _, mark := splitDescription(rule.Get("description").Text()); mark == "" {
+		if !s.isSeparateRule(rule, group) {
 			inline = append(inline, rule)
 		}
 	}
@@ -149,7 +149,7 @@ func (d securityGroupDriver) Read(ctx context.Context, have providers.Instance, 
 	if err != nil {
 		return providers.Object{}, err
 	}
-	inline, inForce := liveRules(live)
+	inline, inForce := d.s.liveRules(live)
 	var rules, egress []value.Value
 	for _, rule := range have.Properties.Get("rules").Items() {
 		if inForce[ruleKey(ruleOnWire(rule, have.ID))] {
@@ -188,7 +188,7 @@ func (d securityGroupDriver) Update(ctx context.Context, have, want providers.In
 // setRules closes what was opened by hand first, whatever fails later. It removes the rules that
 // left the template last, so that traffic which old and new both allow is never cut.
 func (d securityGroupDriver) setRules(ctx context.Context, have providers.Instance, want, live value.Value) error {
-	inline, inForce := liveRules(live)
+	inline, inForce := d.s.liveRules(live)
 	_, applied := wantedRules(have.Properties, have.ID)
 	rules, wanted := wantedRules(want, have.ID)
 	removeUnwanted := func(wasApplied bool) error {

@@ -45,5 +45,5 @@ type securityGroupRuleDriver struct{ regular }
 // Read gives no properties: Neutron cannot change a rule, so any difference is one of spelling.
 func (d securityGroupRuleDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {
 	object, err := d.regular.Read(ctx, have, fresh)
-	return providers.Object{Attributes: object.Attributes}, err
+	return providers.Object{Attributes: object.Attributes, Mark: object.Mark}, err
 }

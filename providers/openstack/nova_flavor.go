@@ -112,7 +112,8 @@ func (d flavorDriver) Read(ctx context.Context, have providers.Instance, fresh p
 	}
 	description, _ := splitDescription(flavor.Get("description").Text())
 	shown := flavor.With("description", value.String(description)).With("extra_specs", specs)
-	return providers.Object{Properties: live, Attributes: value.Of(map[string]any{"is_public": public, "extra_specs": specs, "show": shown}), Unmarked: unmarked}, nil
+	attributes := value.Of(map[string]any{"is_public": public, "extra_specs": specs, "show": shown})
+	return providers.Object{Properties: live, Attributes: attributes, Mark: describedMark(flavor), Unmarked: unmarked}, nil
 }
 
 func (d flavorDriver) Update(ctx context.Context, have, want providers.Instance, changed []string) (providers.Receipt, error) {

@@ -51,6 +51,10 @@ func markedMetadata(want providers.Instance) value.Value {
 	return want.Properties.Get("metadata").With(markKey, value.String(string(want.Mark)))
 }
 
+func metadataMark(object value.Value) providers.Mark {
+	return providers.ParseMark(object.Get("metadata").Get(markKey).Text())
+}
+
 func carriesMark(object value.Value, mark providers.Mark) bool {
 	return object.Get("metadata").Get(markKey).Text() == string(mark)
 }

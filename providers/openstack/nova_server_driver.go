@@ -100,7 +100,7 @@ func (d serverDriver) Read(ctx context.Context, have providers.Instance, fresh p
 	}
 
 	shown := asShown(server, have.Properties)
-	object := providers.Object{Attributes: serverAttributes(shown), Unmarked: have.Mark != "" && !carriesMark(server, have.Mark)}
+	object := providers.Object{Attributes: serverAttributes(shown), Mark: metadataMark(server), Unmarked: have.Mark != "" && !carriesMark(server, have.Mark)}
 	if object.Status, object.Note = serverStatus(server, have.Deleting); object.Status != providers.Ready || have.Deleting {
 		return object, nil
 	}

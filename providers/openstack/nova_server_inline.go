@@ -10,7 +10,7 @@ import (
 	"github.com/damperhq/damper/providers"
 )
 
-// lineageLength is the part of a mark that comes before its random token.
+// lineageLength is the part of a mark that comes before the stack's ID and the random token.
 const lineageLength = 8 + 1 + 8 + 1
 
 // inlineMark returns the mark of a server's inline ports. The token is the server's own. Before it
@@ -27,6 +27,9 @@ func describedMark(object value.Value) providers.Mark {
 }
 
 func isInlinePortOf(port value.Value, server providers.Instance) bool {
+	if slices.Contains(texts(server.Private.Get(inheritedPortsNote)), ports.idOf(port)) {
+		return true
+	}
 	mark := describedMark(port)
 	return mark != "" && server.Mark != "" && mark[lineageLength:] == server.Mark[lineageLength:]
 }

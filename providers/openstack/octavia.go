@@ -60,6 +60,14 @@ func markedTags(tags value.Value, mark providers.Mark) value.Value {
 	return value.Strings(distinct(append(slices.DeleteFunc(texts(tags), isMarkTag), markTag(mark)))...)
 }
 
+func taggedMark(object value.Value) providers.Mark {
+	tags := texts(object.Get("tags"))
+	if i := slices.IndexFunc(tags, isMarkTag); i >= 0 {
+		return providers.ParseMark(strings.TrimPrefix(tags[i], markTagPrefix))
+	}
+	return ""
+}
+
 func hasMarkTag(object value.Value, mark providers.Mark) bool {
 	return slices.Contains(texts(object.Get("tags")), markTag(mark))
 }
@@ -140,7 +148,7 @@ func (d octaviaDriver) Read(ctx context.Context, have providers.Instance, fresh 
 		return providers.Object{}, err
 	}
 
-	object := providers.Object{Note: provisioning(live), Properties: value.Map(), Unmarked: have.Mark != "" && !hasMarkTag(live, have.Mark)}
+	object := providers.Object{Note: provisioning(live), Properties: value.Map(), Mark: taggedMark(live), Unmarked: have.Mark != "" && !hasMarkTag(live, have.Mark)}
 	if strings.HasPrefix(object.Note, "PENDING_") {
 		object.Status = providers.Busy
 	} else if object.Note == "ERROR" && !have.Deleting {

@@ -44,6 +44,8 @@ type session struct {
 	endpoints   sync.Map // service name to *gophercloud.ServiceClient
 	discoveries singleflight.Group
 	listings    listings
+
+	adoptedRules sync.Map // the IDs of rules that this process adopts, whose groups may not be tagged yet
 }
 
 func (p *Provider) login(ctx context.Context, config config) (*session, error) {

@@ -97,7 +97,7 @@ func (d containerDriver) Read(ctx context.Context, have providers.Instance, _ pr
 		live = live.With(accountMeta, withoutEmpty(subset(liveMeta(account, accountMeta, p), keys...)))
 	}
 	attributes, err := d.containerAttributes(have, header, live.Get(containerMeta))
-	return providers.Object{Properties: live, Attributes: attributes}, err
+	return providers.Object{Properties: live, Attributes: attributes, Mark: providers.ParseMark(header.Get(containerMarkHeader))}, err
 }
 
 // liveMeta returns the metadata among headers, with the spelling and the secrecy that it was applied with.

@@ -20,7 +20,8 @@ type miss struct {
 func embeds(f *providers.Field) bool { return f.Embeds }
 func refers(f *providers.Field) bool { return f.Refers != "" }
 
-func pinKey(collection providers.Collection, name value.Value) string {
+// PinKey names the entry of a record's Pins that holds the ID for a name.
+func PinKey(collection providers.Collection, name value.Value) string {
 	return string(collection) + "/" + name.Reveal().Text()
 }
 
@@ -52,7 +53,7 @@ func (p *planner) prepare(r *resource) {
 // prefers pins to what the names in the properties stand for today.
 func (p *planner) bind(r *resource, base *state.Record, pins map[string]string) {
 	node := r.node
-	want := state.Record{Mark: providers.NewMark(p.Stack.Name, node.Address), Type: node.Type, DefaultName: node.DefaultName}
+	want := state.Record{Mark: providers.NewMark(p.Stack, node.Address), Type: node.Type, DefaultName: node.DefaultName}
 	if base != nil {
 		want = *base
 	}
@@ -87,7 +88,7 @@ func (p *planner) keepSecrets(want, applied *state.Record) {
 
 // resolve returns the ID that a name or ID stands for.
 func (p *planner) resolve(r *resource, collection providers.Collection, name value.Value, pins map[string]string) value.Value {
-	key, text := pinKey(collection, name), name.Reveal().Text()
+	key, text := PinKey(collection, name), name.Reveal().Text()
 	if own := p.byName[key]; own != nil && own != r {
 		return own.Reference()
 	}

@@ -51,7 +51,7 @@ func (p *Plan) Records() []*state.Record {
 	for _, r := range p.planner.placed {
 		if r.want == nil { // of a type that Damper does not know
 			records = append(records, &state.Record{
-				Mark: providers.NewMark(p.planner.Stack.Name, r.node.Address), Address: r.node.Address, Type: r.node.Type,
+				Mark: providers.NewMark(p.planner.Stack, r.node.Address), Address: r.node.Address, Type: r.node.Type,
 				Phase: state.Settled, Properties: r.node.Properties.Comparable(),
 			})
 		} else {

@@ -49,7 +49,7 @@ func (p *planner) link() {
 // linkNames makes r need the stack's own objects that it refers to by name.
 func (p *planner) linkNames(r *resource) {
 	r.kind.Substitute(r.node.Properties, refers, func(field *providers.Field, name value.Value) value.Value {
-		own := p.byName[pinKey(field.Refers, name)]
+		own := p.byName[PinKey(field.Refers, name)]
 		if own != nil && !slices.Contains(r.needs, own) && !own.prerequisites()[r] {
 			r.needs = append(r.needs, own)
 		}

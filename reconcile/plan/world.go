@@ -22,7 +22,7 @@ type planner struct {
 	placed    []*resource
 	byAddress map[graph.Address]*resource
 	byID      map[string]*resource
-	byName    map[string]*resource // by pinKey
+	byName    map[string]*resource // by PinKey
 	labels    map[string]string    // by ID
 }
 
@@ -59,6 +59,9 @@ func (p *planner) Place(placed *graph.Node) graph.Outcome {
 		r.have, r.change = p.current(node.Address), r.newChange(Create)
 		return r
 	}
+	if current := p.current(node.Address); current != nil && current.Adopted && current.Type == node.Type {
+		node.DefaultName = current.DefaultName
+	}
 	if node.ExternalID.IsNull() {
 		p.prepare(r)
 		p.decide(r)
@@ -85,7 +88,7 @@ func (p *planner) publish(r *resource) {
 		p.byID[r.seen.ID] = r
 	}
 	if name := r.want.Properties.Get("name"); r.kind.Collection != "" && name.Kind() == value.KindString {
-		p.byName[pinKey(r.kind.Collection, name)] = r
+		p.byName[PinKey(r.kind.Collection, name)] = r
 	}
 }
 
@@ -108,7 +111,7 @@ func (p *planner) Recall(address graph.Address) (id, properties value.Value) {
 
 func (p *planner) Exists(collection string, nameOrID value.Value) error {
 	in, text := providers.Collection(collection), nameOrID.Reveal().Text()
-	if p.Cloud == nil || p.Accepted || nameOrID.Kind() != value.KindString || p.ownIDs[text] || p.byName[pinKey(in, nameOrID)] != nil {
+	if p.Cloud == nil || p.Accepted || nameOrID.Kind() != value.KindString || p.ownIDs[text] || p.byName[PinKey(in, nameOrID)] != nil {
 		return nil
 	}
 	_, err := p.lookup(in, nameOrID)
