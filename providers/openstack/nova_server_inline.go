@@ -17,6 +17,9 @@ const lineageLength = 8 + 1 + 8 + 1
 // stands a hash that every server made for the same resource of the same stack shares, and no other,
 // so that a port left by a crash, or by a server deleted by hand, is still known to be ours.
 func inlineMark(server providers.Instance) providers.Mark {
+	if server.Mark == "" {
+		return ""
+	}
 	lineage := sha256.Sum256([]byte(server.Stack.ID + "/" + server.Name))
 	return providers.Mark(fmt.Sprintf("%x.%x.", lineage[:4], lineage[4:8])) + server.Mark[lineageLength:]
 }
