@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/policy"
 	"github.com/damperhq/damper/source"
@@ -29,6 +32,9 @@ type Checkout struct {
 	Mapped []string
 	// PolicyDir holds the rules for such templates.
 	PolicyDir string
+
+	commit  api.Commit
+	tickets atomic.Pointer[state.Tickets]
 
 	mu        sync.Mutex
 	rulebooks map[string]*rulebook // by folder
@@ -109,7 +115,7 @@ func (c *Checkout) upstream(stack *source.Stack) []*source.Stack {
 
 // declare compiles a stack. upstream holds the results of the stacks that it depends on.
 func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *source.Stack, upstream map[string]*Result) *Desired {
-	d := &Desired{declaration: declaration{
+	d := &Desired{commit: checkout.commit, declaration: declaration{
 		Name: stack.Name, Origin: checkout.Origin, Revision: checkout.Revision, Pos: stack.Pos,
 		DependsOn: stack.DependsOn, Mode: cmp.Or(stack.Mode, source.Sync), AllowDestructive: stack.AllowDestructive,
 		IgnoreDrift: stack.IgnoreDrift, Moved: stack.Moved, PolicyDir: stack.PolicyDir,

@@ -67,6 +67,9 @@ func (e *executor) loop(ctx, calls context.Context, current *plan.Plan) (*plan.P
 	for judged := true; ; judged = false {
 		began := time.Now()
 		ready := e.ready(current)
+		if err := e.hold(ctx, ready); err != nil {
+			return current, err
+		}
 		if !judged && slices.ContainsFunc(ready, (*plan.Change).Acts) {
 			if e.judge(ctx, current); e.denied() && !e.repairing {
 				return current, errDenied
@@ -296,6 +299,7 @@ func (e *executor) collect(s *step) error {
 func (e *executor) finish(ctx context.Context, last *plan.Plan, err error) *Result {
 	result := e.result
 	result.Pending, result.Notices = last.Visible(), last.Notices()
+	result.last = last
 	e.request(last)
 	if errors.Is(err, errDenied) {
 		return e.reject(ctx, state.Denied, nil)
@@ -305,7 +309,7 @@ func (e *executor) finish(ctx context.Context, last *plan.Plan, err error) *Resu
 	}
 
 	var faults diag.List
-	if result.unfinished = errors.Is(err, errYielded); !result.unfinished {
+	if result.unfinished = errors.Is(err, errYielded); !result.unfinished && !errors.Is(err, errHeld) {
 		faults.Add(err)
 	}
 	faults.Add(e.keepApproval(context.WithoutCancel(ctx), last))
@@ -328,6 +332,8 @@ func (e *executor) finish(ctx context.Context, last *plan.Plan, err error) *Resu
 	switch {
 	case len(faults) > 0:
 		return e.end(state.Failed, faults)
+	case result.Hold != "":
+		return e.end(state.Suspended, nil)
 	case len(result.Request) > 0:
 		return e.end(state.AwaitsApproval, nil)
 	case result.unfinished:

@@ -74,6 +74,7 @@ func (d *Daemon) Run(ctx context.Context) {
 			stirs.serve(d.workers)
 		case <-approvals.C:
 			d.collectApprovals(ctx)
+			d.collectWishes()
 		case w := <-d.ended:
 			d.review(w)
 		}
@@ -174,6 +175,8 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 	}
 	w.stirred = make(chan struct{}, 1)
 	options := Options{Repair: true, stirred: w.stirred, resting: w.resting(), yieldAfter: max(d.Interval, shortestWait)}
+	w.ticket = checkout.ticket(w.name)
+	options.unattended, options.ticket = true, w.ticket
 	ctx, w.stop = context.WithCancel(ctx)
 	go func() {
 		defer func() { d.ended <- w }()

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/state"
@@ -22,6 +23,7 @@ type Desired struct {
 	declaration
 	program     graph.Program // nil wants the stack gone
 	rules       *policy.Engine
+	commit      api.Commit // has the author and the subject of Revision, where they are known
 	mayBeMapped func(*graph.Node) bool
 	inline      value.Value // the parameters as damper.yaml has them
 

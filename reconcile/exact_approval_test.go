@@ -21,7 +21,7 @@ func (d *running) waiting(condition state.Condition) string {
 
 func (d *running) approvePlan(id string) {
 	d.t.Helper()
-	if _, err := d.Store.ApprovePlan(d.t.Context(), "app", id); err != nil {
+	if _, err := d.Store.ApprovePlan(d.t.Context(), "app", id, "alice"); err != nil {
 		d.t.Fatal(err)
 	}
 	d.wait(2 * time.Second)
@@ -45,7 +45,7 @@ func TestApprovalIsForOnePlan(t *testing.T) {
 		d.push("b Disk", "c Net")
 		read := d.waiting(state.AwaitsApproval)
 		d.push("c Net")
-		if _, err := d.Store.ApprovePlan(d.t.Context(), "app", read); !errors.Is(err, state.ErrPlanChanged) {
+		if _, err := d.Store.ApprovePlan(d.t.Context(), "app", read, "alice"); !errors.Is(err, state.ErrPlanChanged) {
 			d.t.Errorf("approving the old plan: %v", err)
 		}
 		if err := d.Store.Approve(d.t.Context(), "app", state.Approval{Plan: read}); err != nil { // as if it had won the race

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/source"
@@ -35,6 +36,7 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 	var latest *Checkout
 	var trouble, stored string
 	for {
+		tickets, _ := d.Store.Tickets(ctx) // a state that fails does so in the passes too
 		revision, err := d.Source.Fetch(ctx)
 		if ctx.Err() != nil {
 			return
@@ -51,6 +53,7 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 
 		if latest == nil || revision != nil && revision.ID != latest.Revision {
 			latest = d.checkOut(revision, err)
+			latest.answer(tickets)
 			select {
 			case checkouts <- latest:
 			case <-ctx.Done():
@@ -60,6 +63,7 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 		if hash(status) != stored && d.Store.SaveSourceStatus(ctx, status) == nil { // a state that fails does so in the passes too
 			stored = hash(status)
 		}
+		latest.answer(tickets)
 		select {
 		case <-changed:
 		case <-time.After(d.Interval):
@@ -94,6 +98,7 @@ func (d *Daemon) checkOut(revision *source.Revision, err error) *Checkout {
 		return &Checkout{Repository: &source.Repository{Err: err}, FS: source.Files{}.FS(), Origin: d.Source.Origin()}
 	}
 	checkout := &Checkout{Repository: source.Load(revision.FS), FS: revision.FS, Origin: d.Source.Origin(), Revision: revision.ID}
+	checkout.commit = api.Commit{Author: api.Shorten(revision.Author, longestCaption), Subject: api.Shorten(revision.Subject, longestCaption)}
 	d.Log.Info("new revision", "revision", short(revision.ID), "subject", revision.Subject, "stacks", len(checkout.Stacks))
 	for _, problem := range lines(checkout.Err) {
 		d.Log.Error("revision has a fault", "revision", short(revision.ID), "problem", problem)

@@ -167,16 +167,19 @@ func (r *Result) violatedAt(address graph.Address) bool {
 	return slices.ContainsFunc(r.Findings, func(f policy.Finding) bool { return f.Live && f.Resource == string(address) })
 }
 
-// standingViolations lists those that the pass has not repaired, a line each.
-func (r *Result) standingViolations() (standing []string) {
+// unrepaired returns the violations that the pass has not repaired.
+func (r *Result) unrepaired() []policy.Finding {
 	repaired := map[string]bool{}
 	for _, c := range cmp.Or(r.Repair, r).Made {
 		repaired[string(c.Address)] = true
 	}
-	for _, finding := range r.violations() {
-		if !repaired[finding.Resource] {
-			standing = append(standing, describe(finding))
-		}
+	return slices.DeleteFunc(r.violations(), func(f policy.Finding) bool { return repaired[f.Resource] })
+}
+
+// standingViolations lists those, a line each.
+func (r *Result) standingViolations() (standing []string) {
+	for _, finding := range r.unrepaired() {
+		standing = append(standing, describe(finding))
 	}
 	return standing
 }

@@ -38,6 +38,9 @@ type Reconciler struct {
 	Decrypt sops.Opener
 	// Timeout bounds the wait for one object. Zero means Heat's default of an hour.
 	Timeout time.Duration
+	// Hold, if set, may give a reason why a Daemon must not change a stack now, and a time at which to ask again.
+	// With repair, the stack's source has been built in full, so no commit is behind the changes.
+	Hold func(stack string, repair bool) (reason string, until time.Time)
 	// Events, if set, hears of progress, from many goroutines.
 	Events func(Event)
 }
@@ -61,6 +64,8 @@ type Result struct {
 	// PlanID names the plan that waits for approval, if one does.
 	PlanID  string
 	Outputs value.Value
+	// Hold says why the pending changes were held back.
+	Hold string
 	// Repair is the pass over the last good revision that followed a refusal.
 	Repair *Result
 	// Took is the time of a Daemon's pass.
@@ -68,7 +73,9 @@ type Result struct {
 
 	// built means that all the stack's resources have been made, so that other stacks can use them.
 	built      bool
-	expanded   *plan.Plan       // the first plan, even one with faults
+	expanded   *plan.Plan // the first plan, even one with faults
+	last       *plan.Plan // the one that a pass which converged ended with
+	heldUntil  time.Time
 	unfinished bool             // it ended while objects were still busy
 	digest     string           // of the source
 	failures   map[string]error // by slot
@@ -100,8 +107,12 @@ type Options struct {
 	Approves func(key string) bool
 	// Repair keeps a stack whose source is refused in line with its last good one.
 	Repair bool
+	// Actor is who asked, for the history.
+	Actor string
 
-	resting map[string]error // slots that failed lately, and are not tried in this pass
+	unattended bool             // a Daemon runs the pass, so a hold applies
+	ticket     int64            // of the request to sync that the pass serves
+	resting    map[string]error // slots that failed lately, and are not tried in this pass
 	// yieldAfter ends a pass that only waits, so that the next one can look for drift.
 	yieldAfter time.Duration
 	// stirred has such a pass look for drift at once.
@@ -140,10 +151,12 @@ func (r *Reconciler) Apply(ctx context.Context, desired *Desired, options Option
 			result.Repair = repair.run(ctx)
 		}
 	}
-	if ctx.Err() == nil {
-		if err := head.conclude(ctx); err != nil {
-			result.Condition, result.Err = state.Failed, errors.Join(result.Err, err)
-		}
+	conclude := head.conclude
+	if ctx.Err() != nil {
+		conclude = head.breakOff
+	}
+	if err := conclude(ctx); err != nil {
+		result.Condition, result.Err = state.Failed, errors.Join(result.Err, err)
 	}
 	return result
 }

@@ -23,7 +23,7 @@ func (r *Reconciler) abandoned(ctx context.Context, checkout *Checkout) ([]*stat
 
 // retire returns the wish to prune an abandoned stack. leaving names the stacks that count as gone.
 func (r *Reconciler) retire(ctx context.Context, checkout *Checkout, stack *state.Stack, leaving map[string]bool) *Desired {
-	d := &Desired{removal: true}
+	d := &Desired{removal: true, commit: checkout.commit}
 	var last declaration
 	err := r.Store.Source(ctx, stack.Name, &last)
 	d.declaration = declaration{

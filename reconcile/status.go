@@ -1,11 +1,13 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
@@ -80,9 +82,10 @@ func (p *pass) announce(ctx context.Context) error {
 		return nil
 	}
 	p.announced = true
-	return p.updateStatus(ctx, func(status *state.Status) {
-		status.Condition, status.Problems, status.Request = state.Applying, nil, nil
+	return p.updateStatus(ctx, func(status *state.Status, c *chronicle) {
+		status.Condition, status.Problems, status.Request, status.Hold = state.Applying, nil, nil, ""
 		status.Pending = summarize(p.result.Pending)
+		c.begin()
 	})
 }
 
@@ -93,7 +96,7 @@ func (p *pass) conclude(ctx context.Context) error {
 		return nil
 	}
 	if result.Condition == state.InSync && p.desired.removal && len(p.records) == 0 {
-		return p.lease.RemoveStack(ctx)
+		return p.remove(ctx)
 	}
 	if p.saved == "" { // a stack that was refused from the start is still listed, and pruned in its time
 		p.stack.Origin, p.stack.Manifest = p.desired.Origin, p.desired.Pos.File
@@ -107,10 +110,10 @@ func (p *pass) conclude(ctx context.Context) error {
 		problems = append(problems, acting.Problems()...)
 	}
 	records, err := p.Store.Records(ctx, p.stack.Name)
-	if err != nil {
+	if err := errors.Join(err, p.Store.SweepSuspension(ctx, p.stack.Name)); err != nil {
 		return err
 	}
-	return p.updateStatus(ctx, func(status *state.Status) {
+	return p.updateStatus(ctx, func(status *state.Status, c *chronicle) {
 		status.Condition, status.Problems, status.Pending, status.Request = result.Condition, problems, summarize(acting.Pending), nil
 		status.Resources = len(slices.DeleteFunc(records, func(r *state.Record) bool { return r.Type == graph.Barrier || !r.Current() }))
 		if p.stack.Applied == p.digest && !result.Refused() {
@@ -121,8 +124,34 @@ func (p *pass) conclude(ctx context.Context) error {
 		}
 		status.Notices = lines(acting.Notices)
 		status.Violations = result.standingViolations()
+		status.Hold, status.Synced = acting.Hold, max(status.Synced, p.ticket)
+		status.Drifted = !acting.Refused() && slices.ContainsFunc(acting.Pending, drifted)
 		noteDrift(status, acting)
+		c.end(ctx, status)
 	})
+}
+
+// breakOff keeps in the history what an Apply had done when it was told to stop.
+func (p *pass) breakOff(ctx context.Context) error {
+	if len(cmp.Or(p.result.Repair, p.result).Made) == 0 {
+		return nil
+	}
+	return p.updateStatus(context.WithoutCancel(ctx), func(status *state.Status, c *chronicle) {
+		status.Condition = cmp.Or(status.Condition, state.Applying)
+		c.tellMade()
+	})
+}
+
+func (p *pass) remove(ctx context.Context) error {
+	board, err := p.board(ctx)
+	if err != nil {
+		return err
+	}
+	c := p.newChronicle(board.Detail)
+	if c.tellMade(); p.saved != "" {
+		c.add(api.Event{Kind: api.Removed, Commit: c.cause(), Message: "the stack is removed"})
+	}
+	return p.lease.RemoveStack(ctx, c.events...)
 }
 
 func noteDrift(status *state.Status, result *Result) {
@@ -136,20 +165,29 @@ func noteDrift(status *state.Status, result *Result) {
 	}
 }
 
-func (p *pass) updateStatus(ctx context.Context, change func(*state.Status)) error {
-	old, err := p.Store.Status(ctx, p.stack.Name)
+func (p *pass) updateStatus(ctx context.Context, change func(*state.Status, *chronicle)) error {
+	old, err := p.board(ctx)
 	if err != nil {
 		return err
 	}
-	status := old
+	status, c := old.Status, p.newChronicle(old.Detail)
 	status.Stack, status.Revision = p.stack.Name, p.desired.Revision
-	if change(&status); status.Condition != old.Condition {
+	if change(&status, c); status.Condition != old.Condition {
 		status.Since = time.Now()
 	}
-	if hash(status) == hash(old) {
+	if hash(status) == hash(old.Status) && hash(c.Detail) == hash(old.Detail) && len(c.events) == 0 {
 		return nil
 	}
-	return p.lease.SaveStatus(ctx, status)
+	return p.lease.Publish(ctx, status, c.Detail, c.events...)
+}
+
+// board is empty before the stack's first pass.
+func (p *pass) board(ctx context.Context) (*state.Board, error) {
+	board, err := p.Store.Board(ctx, p.stack.Name)
+	if errors.Is(err, state.ErrNoStack) {
+		return &state.Board{}, nil
+	}
+	return board, err
 }
 
 func summarize(changes []*plan.Change) []string {

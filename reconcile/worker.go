@@ -27,6 +27,7 @@ type worker struct {
 	setbacks map[string]setback // by slot
 	relapses relapses
 	approval string // the hash of the one last acted on
+	ticket   int64  // of the request to sync that was last acted on
 	logged   string
 }
 

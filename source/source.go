@@ -10,6 +10,7 @@ import (
 type Revision struct {
 	ID      string // a commit's hash, or the digest of a folder
 	Subject string // the first line of a commit's message
+	Author  string // of a commit, as "Name <address>"
 	FS      fs.FS  // immutable, and safe for concurrent use
 }
 

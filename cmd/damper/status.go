@@ -77,7 +77,7 @@ With --plan it fails unless the plan that waits is still the one that you read.`
 			if cmd.Flags().Changed("plan") && plan == "" {
 				return errors.New(`--plan is empty; give it the ID that "damper status" shows`)
 			}
-			status, err := store.ApprovePlan(cmd.Context(), stack.Name, plan)
+			status, err := store.ApprovePlan(cmd.Context(), stack.Name, plan, "")
 			if err != nil {
 				return err
 			}

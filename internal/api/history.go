@@ -13,7 +13,7 @@ type Event struct {
 	// ID grows by one with each event, and no event becomes visible ahead of an earlier one.
 	ID    int64     `json:"id"`
 	At    time.Time `json:"at"`
-	Stack string    `json:"stack"`
+	Stack string    `json:"stack"` // empty for a request to sync all
 	Kind  EventKind `json:"kind"`
 	// Actor is the person or token that asked. It is empty for what a daemon does by itself.
 	Actor   string `json:"actor,omitempty"`

@@ -15,8 +15,18 @@ const (
 type Identity struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
-	Via  string `json:"via"` // local, token or oidc
+	Via  string `json:"via"`
 }
+
+// The ways by which a caller is known.
+const (
+	Locally = "local" // as a user of the host who can read the state's folder
+	ByToken = "token"
+	ByOIDC  = "oidc"
+)
+
+// Actor returns the name for the history, in which no token can pass for a user: "token:ci".
+func (i Identity) Actor() string { return i.Via + ":" + i.Name }
 
 // ApproveRequest approves the plan that the caller has seen, and no other.
 type ApproveRequest struct {

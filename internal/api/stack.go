@@ -63,6 +63,14 @@ type Suspension struct {
 	Until  time.Time `json:"until,omitzero"`
 }
 
+func (s Suspension) String() string {
+	text := "suspended by " + s.By
+	if !s.Until.IsZero() {
+		text += " until " + s.Until.UTC().Format(time.RFC3339)
+	}
+	return text + ": " + s.Reason
+}
+
 // Stack is all that is known of one stack.
 type Stack struct {
 	Summary
@@ -117,7 +125,7 @@ type Field struct {
 	Clipped bool `json:"clipped,omitempty"`
 }
 
-// Finding is a verdict of policy, or a fault.
+// Finding is a verdict of policy, or a warning about a template.
 type Finding struct {
 	Rule      string `json:"rule"`
 	Severity  string `json:"severity"` // deny, warn, deferred or waived

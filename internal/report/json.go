@@ -3,12 +3,11 @@ package report
 import (
 	"encoding/json"
 
-	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/policy"
 	"github.com/damperhq/damper/reconcile"
-	"github.com/damperhq/damper/reconcile/plan"
 )
 
 // These types are a promise to programs: add to them, and rename nothing.
@@ -20,8 +19,8 @@ type (
 	stackJSON struct {
 		Name      string          `json:"name"`
 		Condition state.Condition `json:"condition"`
-		Changes   []changeJSON    `json:"changes"`
-		Pending   []changeJSON    `json:"pending,omitempty"`
+		Changes   []api.Change    `json:"changes"`
+		Pending   []api.Change    `json:"pending,omitempty"`
 		Outputs   value.Value     `json:"outputs"`
 	}
 	comparisonJSON struct {
@@ -38,9 +37,9 @@ type (
 		Added    bool         `json:"added"`
 		Removed  bool         `json:"removed"`
 		Planned  bool         `json:"planned"`
-		Changes  []changeJSON `json:"changes"`
-		Others   []changeJSON `json:"other_changes,omitempty"`
-		Spared   []changeJSON `json:"spared_changes,omitempty"`
+		Changes  []api.Change `json:"changes"`
+		Others   []api.Change `json:"other_changes,omitempty"`
+		Spared   []api.Change `json:"spared_changes,omitempty"`
 		Approval string       `json:"approval,omitempty"`
 		Refusal  string       `json:"refusal,omitempty"`
 		Caveat   string       `json:"caveat,omitempty"`
@@ -48,23 +47,6 @@ type (
 	findingJSON struct {
 		policy.Finding
 		New bool `json:"new"`
-	}
-	changeJSON struct {
-		Action      plan.Action   `json:"action"`
-		Address     graph.Address `json:"address"`
-		Type        string        `json:"type"`
-		ID          string        `json:"id,omitempty"`
-		Drift       bool          `json:"drift"`
-		Destructive bool          `json:"destructive"`
-		Reason      string        `json:"reason,omitempty"`
-		Fields      []fieldJSON   `json:"fields"`
-	}
-	fieldJSON struct {
-		Name  string      `json:"name"`
-		Old   value.Value `json:"old"`
-		New   value.Value `json:"new"`
-		Cost  string      `json:"cost,omitempty"`
-		Drift bool        `json:"drift"`
 	}
 )
 
@@ -80,9 +62,9 @@ func (p *Printer) JSON(data any) error {
 func (p *Printer) PlansJSON(results []*reconcile.Result, findings []policy.Finding, applied bool) error {
 	document := planJSON{Stacks: []stackJSON{}, Findings: findings}
 	for _, result := range results {
-		stack := stackJSON{Name: result.Stack, Condition: result.Condition, Changes: changesJSON(result.Pending), Outputs: result.Outputs}
+		stack := stackJSON{Name: result.Stack, Condition: result.Condition, Changes: reconcile.Describe(result.Pending), Outputs: result.Outputs}
 		if applied {
-			stack.Changes, stack.Pending = changesJSON(result.Made), stack.Changes
+			stack.Changes, stack.Pending = reconcile.Describe(result.Made), stack.Changes
 		}
 		document.Stacks = append(document.Stacks, stack)
 	}
@@ -117,7 +99,7 @@ func comparisonOf(review *reconcile.Review) comparisonJSON {
 		document.Findings = append(document.Findings, findingJSON{finding.Finding, !finding.Old})
 	}
 	for _, stack := range review.Stacks {
-		changes := changesJSON(stack.Changes)
+		changes := reconcile.Describe(stack.Changes)
 		for i := range changes {
 			if !review.Live {
 				changes[i].ID = "" // the object is imaginary
@@ -125,31 +107,9 @@ func comparisonOf(review *reconcile.Review) comparisonJSON {
 		}
 		document.Stacks = append(document.Stacks, comparedJSON{
 			Name: stack.Name, Added: stack.Added, Removed: stack.Removed, Planned: stack.Plan != nil,
-			Changes: changes, Others: changesJSON(stack.Others), Spared: changesJSON(stack.Spared),
+			Changes: changes, Others: reconcile.Describe(stack.Others), Spared: reconcile.Describe(stack.Spared),
 			Approval: stack.Approval, Refusal: stack.Refusal, Caveat: stack.Caveat,
 		})
 	}
 	return document
-}
-
-func changesJSON(changes []*plan.Change) []changeJSON {
-	all := []changeJSON{}
-	for _, c := range changes {
-		change := changeJSON{
-			Action: c.Action, Address: c.Address, Type: c.Type,
-			Drift: c.Drift, Destructive: c.Destructive, Reason: c.Reason, Fields: []fieldJSON{},
-		}
-		if c.Have != nil && !c.RecordOnly {
-			change.ID = value.Scrub(c.Have.ID, c.Have.Properties)
-		}
-		for _, d := range c.Fields {
-			field := fieldJSON{Name: d.Field.Name, Old: d.Old, New: d.New, Drift: d.Drift}
-			if c.Action != plan.Create {
-				field.Cost = d.Cost.String()
-			}
-			change.Fields = append(change.Fields, field)
-		}
-		all = append(all, change)
-	}
-	return all
 }

@@ -16,7 +16,7 @@ import (
 const mostListed = 10
 
 var conditionStyles = map[state.Condition]color.Attribute{
-	state.InSync: green, state.Applying: cyan, state.OutOfSync: yellow, state.AwaitsApproval: yellow, state.Blocked: yellow,
+	state.InSync: green, state.Applying: cyan, state.OutOfSync: yellow, state.AwaitsApproval: yellow, state.Blocked: yellow, state.Suspended: yellow,
 	state.Denied: red, state.InvalidTemplate: red, state.Failed: red,
 }
 

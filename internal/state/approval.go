@@ -2,9 +2,12 @@ package state
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/damperhq/damper/internal/api"
 )
 
 // Approval allows one plan of a stack.
@@ -30,20 +33,30 @@ func (s *Store) Approval(ctx context.Context, name string) (approval Approval, e
 }
 
 // ApprovePlan approves the plan that a stack waits with, which must have the given ID unless that is empty.
-// It returns the status that shows the plan.
-func (s *Store) ApprovePlan(ctx context.Context, name, plan string) (Status, error) {
-	status, err := s.Status(ctx, name)
-	switch {
-	case err != nil:
-		return status, err
-	case status.Stack == "":
-		return status, fmt.Errorf("stack %s has had no pass, and %w", name, ErrNothingToApprove)
-	case status.Request == nil:
-		return status, fmt.Errorf("stack %s is %s, and %w", name, status.Condition, ErrNothingToApprove)
-	case plan != "" && plan != status.Request.Plan:
-		return status, fmt.Errorf("%w: stack %s waits with plan %s, and not %q; read it, and approve that one", ErrPlanChanged, name, status.Request.Plan, plan)
-	}
-	return status, s.Approve(ctx, name, Approval{Plan: status.Request.Plan, At: time.Now()})
+// The history says who did. It returns the status that shows the plan.
+func (s *Store) ApprovePlan(ctx context.Context, name, plan, by string) (status Status, err error) {
+	err = s.transact(ctx, func(tx *sql.Tx) error {
+		board, err := s.board(ctx, tx, name)
+		if err != nil {
+			return err
+		}
+		switch status = board.Status; {
+		case status.Request == nil:
+			return fmt.Errorf("stack %s is %s, and %w", name, status.Condition, ErrNothingToApprove)
+		case plan != "" && plan != status.Request.Plan:
+			return fmt.Errorf("%w: stack %s waits with plan %s, and not %q; read it, and approve that one", ErrPlanChanged, name, status.Request.Plan, plan)
+		}
+		approval := Approval{Plan: status.Request.Plan, At: time.Now()}
+		if err := s.update(ctx, tx, `UPDATE stacks SET approval = $1 WHERE name = $2`, approval, name); err != nil {
+			return err
+		}
+		_, err = s.touch(ctx, tx, name, api.Event{
+			Kind: api.Approved, Actor: by, Commit: board.Detail.Told.Cause, PlanID: approval.Plan,
+			Message: fmt.Sprintf("plan %s approved by %s", approval.Plan, by), Changes: board.Detail.Plan,
+		})
+		return err
+	})
+	return status, err
 }
 
 // Approve replaces a stack's approval. It needs no lease, since it is given while a daemon holds one.

@@ -80,21 +80,6 @@ func (l *Lease) SaveSource(ctx context.Context, source any) error {
 	return l.set(ctx, `UPDATE stacks SET source = $1 WHERE name = $2`, source)
 }
 
-// SaveStatus stores how the latest pass ended.
-func (l *Lease) SaveStatus(ctx context.Context, status Status) error {
-	defer l.store.Notify(ctx, StatusChanged, l.stack)
-	return l.set(ctx, `UPDATE stacks SET status = $1 WHERE name = $2`, status)
-}
-
-// RemoveStack forgets the stack, which must have no records left.
-func (l *Lease) RemoveStack(ctx context.Context) error {
-	defer l.store.Notify(ctx, StatusChanged, l.stack)
-	return l.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `DELETE FROM stacks WHERE name = $1`, l.stack)
-		return err
-	})
-}
-
 func (l *Lease) set(ctx context.Context, update string, data any) error {
 	return l.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		body, err := l.store.seal(data)

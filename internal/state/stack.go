@@ -40,7 +40,8 @@ const (
 	Applying        Condition = "applying"
 	OutOfSync       Condition = "out-of-sync" // there are changes, and the mode is observe
 	AwaitsApproval  Condition = "awaiting-approval"
-	Blocked         Condition = "blocked" // by a stack that it depends on, or by a quota
+	Suspended       Condition = "suspended" // there are changes, and a suspension or the time holds them back
+	Blocked         Condition = "blocked"   // by a stack that it depends on, or by a quota
 	Denied          Condition = "denied"
 	InvalidTemplate Condition = "invalid"
 	Failed          Condition = "failed"
@@ -60,6 +61,9 @@ type Status struct {
 	LastDrift *Drift    `json:"last_drift,omitempty"`
 	// Violations are what policy finds in the cloud and not in git, and the pass has not repaired.
 	Violations []string `json:"violations,omitempty"`
+	Hold       string   `json:"hold,omitempty"`    // why changes are held back
+	Drifted    bool     `json:"drifted,omitempty"` // some of the pending changes would repair drift
+	Synced     int64    `json:"synced,omitempty"`  // the ticket of the latest request to sync that a pass has served
 	// Request names the plan that waits for approval.
 	Request *Approval `json:"approval_request,omitempty"`
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
@@ -63,7 +64,7 @@ func TestEverythingSurvivesARestartAndIsSealed(t *testing.T) {
 	kept.ID, kept.Phase, kept.Address = "id", Settled, "moved"
 	succeed(t, lease.Put(ctx, kept), lease.Forget(ctx, gone.Mark),
 		lease.SaveStack(ctx, &Stack{Cloud: "prod", Outputs: value.Stored(kept.Properties)}),
-		lease.SaveSource(ctx, "CANARY"), lease.SaveStatus(ctx, Status{Condition: Denied}),
+		lease.SaveSource(ctx, "CANARY"), lease.Publish(ctx, Status{Condition: Denied}, Detail{Broken: []string{"CANARY"}}, api.Event{Message: "CANARY"}),
 		store.Approve(ctx, "web", Approval{Digest: "abc"}), store.Remember(ctx, "url", "CANARY"))
 
 	succeed(t, filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {

@@ -47,7 +47,7 @@ func checkOut(repository *gogit.Repository, hash plumbing.Hash, last *checkout) 
 		return nil, fmt.Errorf("read commit %.12s: %w", hash, err)
 	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(commit.Message), "\n")
-	revision := source.Revision{ID: hash.String(), Subject: strings.TrimSpace(subject), FS: reader.files}
+	revision := source.Revision{ID: hash.String(), Subject: strings.TrimSpace(subject), Author: commit.Author.String(), FS: reader.files}
 	return &checkout{revision: revision, commit: commit, blobs: reader.blobs}, nil
 }
 

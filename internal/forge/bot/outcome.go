@@ -32,6 +32,7 @@ var verdicts = []struct {
 	{state.Failed, outcome{State: forge.Failure, Words: "Failed"}},
 	{state.Applying, applying},
 	{state.AwaitsApproval, outcome{State: forge.Waiting, Words: "Waiting for approval"}},
+	{state.Suspended, outcome{State: forge.Waiting, Words: "Held back"}},
 	{state.Blocked, outcome{State: forge.Failure, Words: "Blocked by another stack"}},
 	{state.OutOfSync, outcome{State: forge.Success, Words: "Applied, except in stacks that are only observed"}},
 }

@@ -1,0 +1,39 @@
+package reconcile
+
+import (
+	"time"
+
+	"github.com/damperhq/damper/internal/state"
+)
+
+// answer notes that a fetch which began after these requests to sync has ended at this checkout.
+// Tickets that could not be read are left for the next fetch.
+func (c *Checkout) answer(tickets state.Tickets) {
+	if tickets != nil {
+		c.tickets.Store(&tickets)
+	}
+}
+
+// ticket returns the latest request to sync a stack that a pass over this checkout would serve.
+func (c *Checkout) ticket(stack string) int64 {
+	if tickets := c.tickets.Load(); tickets != nil {
+		return tickets.Of(stack)
+	}
+	return 0
+}
+
+// collectWishes calls for a pass over each stack that someone wants synced, or whose hold has run out.
+func (d *Daemon) collectWishes() {
+	for _, w := range d.workers {
+		if ticket := d.checkout.ticket(w.name); ticket > w.ticket {
+			w.ticket, w.due, w.setbacks = ticket, true, nil
+			nudge(w.stirred)
+		}
+		if w.result == nil || w.stop != nil {
+			continue
+		}
+		if until := &w.acting().heldUntil; !until.IsZero() && !time.Now().Before(*until) {
+			*until, w.due = time.Time{}, true
+		}
+	}
+}
