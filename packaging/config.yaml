@@ -10,6 +10,11 @@ interval: 1m
 #forge: gitea
 #forge_token_file: /run/credentials/damper.service/forge-token
 
+# What the repository may use. Without these it has the default cloud and libvirt host, and no secret.
+#allow_cloud: [prod]
+#allow_libvirt: ["qemu+ssh://damper@*.kvm.example.org/system?keyfile=/run/credentials/damper.service/kvm-key"]
+#allow_secret: [web_*]
+
 # Rules that the repository can neither waive nor switch off.
 #mandatory_policy: /etc/damper/policy
 

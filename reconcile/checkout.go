@@ -131,7 +131,7 @@ func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *sou
 	var faults diag.List
 	faults.Add(stack.Err)
 	faults.Add(d.importFrom(upstream, stack))
-	faults.Add(d.readSecrets(stack.Secrets, r.Secret))
+	faults.Add(d.readSecrets(stack.Secrets, r.secret))
 
 	book := checkout.rulebook(ctx, stack.PolicyDir)
 	d.rules, d.Rules, d.Mandate, d.inline = book.engine, book.files, r.Mandate.digest, stack.Parameters
@@ -144,9 +144,11 @@ func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *sou
 			return d.Inputs.URLs[url], err
 		}
 	}
-	if stack.Template != "" {
+	if err := r.Limits.Cloud(stack.Cloud); err != nil && stack.Cloud != "" {
+		faults.AddAt(stack.Pos, "", err) // and with no program, nothing is asked of that cloud
+	} else if stack.Template != "" {
 		recorder := source.Record(checkout.FS)
-		for _, fault := range diag.Split(d.compile(recorder, checkout.AllowUnset || stack.Err != nil, suppliers{fetch, r.Secret, r.Decrypt})) {
+		for _, fault := range diag.Split(d.compile(recorder, checkout.AllowUnset || stack.Err != nil, suppliers{fetch, r.secret, r.Decrypt})) {
 			if stack.Err == nil || fault.Pos.Line > 0 { // damper.yaml has said where it names a missing file
 				faults.AddAt(stack.Pos, "", fault)
 			}

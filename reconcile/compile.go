@@ -12,7 +12,7 @@ import (
 	"github.com/damperhq/damper/source/hot"
 )
 
-// suppliers give what a stack takes from outside its repository. Any may be nil.
+// suppliers give what a stack takes from outside its repository. All but secret may be nil.
 type suppliers struct {
 	fetch   func(url string) ([]byte, error)
 	secret  func(name string) (value.Value, error)
@@ -68,9 +68,6 @@ func newKeyring(read func(string) (value.Value, error)) *keyring {
 }
 
 func (k *keyring) get(name string) (value.Value, error) {
-	if k.read == nil {
-		return unreadSecret(name), nil
-	}
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	found, ok := k.known[name]
@@ -79,6 +76,17 @@ func (k *keyring) get(name string) (value.Value, error) {
 		k.known[name] = found
 	}
 	return found.value, found.err
+}
+
+// secret reads one that the repository may use. The limit also holds where no secret is read, so that a review tells of it.
+func (r *Reconciler) secret(name string) (value.Value, error) {
+	switch err := r.Limits.Secret(name); {
+	case err != nil:
+		return value.Null, err
+	case r.Secret == nil:
+		return unreadSecret(name), nil
+	}
+	return r.Secret(name)
 }
 
 // unreadSecret stands for a secret where none may be read. It is the same for the same name.

@@ -128,7 +128,7 @@ func (r *Reconciler) lastGood(ctx context.Context, refused *Desired) (*Desired, 
 		}
 		return nil, fs.ErrNotExist
 	}
-	if err = good.compile(good.Inputs.Files.FS(), false, suppliers{stored, r.Secret, r.Decrypt}); err == nil {
+	if err = good.compile(good.Inputs.Files.FS(), false, suppliers{stored, r.secret, r.Decrypt}); err == nil {
 		good.rules, err = policy.Load(ctx, good.Rules.FS(), good.PolicyDir)
 	}
 	if err != nil {

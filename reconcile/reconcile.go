@@ -9,6 +9,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/internal/sops"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
@@ -24,6 +25,8 @@ type Reconciler struct {
 	Store *state.Store
 	// Cloud serves the stacks that name none.
 	Cloud string
+	// Limits refuses a stack that names a cloud or a secret beyond them. Providers hold their own part of them.
+	Limits permit.Limits
 	// Mandate holds the operator's rules.
 	Mandate Mandate
 	// Audit reports what policy denies, and goes on.

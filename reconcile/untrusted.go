@@ -28,7 +28,7 @@ func (r *Reconciler) ReviewProposal(ctx context.Context, base *Checkout, proposa
 	}
 	// Fields are named one by one, so that a new way to secrets is left out.
 	guarded := &Reconciler{
-		Catalog: r.Catalog, Store: r.Store, Cloud: r.Cloud, Mandate: r.Mandate, Audit: r.Audit, Deaf: r.Deaf, Timeout: r.Timeout, Fetch: r.Fetch,
+		Catalog: r.Catalog, Store: r.Store, Cloud: r.Cloud, Limits: r.Limits, Mandate: r.Mandate, Audit: r.Audit, Deaf: r.Deaf, Timeout: r.Timeout, Fetch: r.Fetch,
 	}
 	if r.Fetch != nil {
 		guarded.Fetch = guarded.confinedFetch(ctx, base, live)

@@ -26,20 +26,20 @@ import (
 
 // app holds the flags that commands share, and wires the parts together from them.
 type app struct {
-	stateKey     string
-	stateDir     string
-	stacks       []string
-	cloud        string
-	format       string
-	policy       string
-	mandate      mandateFlag
-	allowedHosts []string
-	secrets      secretFlags
-	timeout      time.Duration
-	verbose      bool
-	review       reviewFlags
-	libvirt      libvirtFlags
-	scripts      scriptFlags
+	stateKey string
+	stateDir string
+	stacks   []string
+	cloud    string
+	format   string
+	policy   string
+	mandate  mandateFlag
+	allow    limitFlags
+	secrets  secretFlags
+	timeout  time.Duration
+	verbose  bool
+	review   reviewFlags
+	libvirt  libvirtFlags
+	scripts  scriptFlags
 }
 
 func (a *app) register(root *cobra.Command) {
@@ -48,7 +48,7 @@ func (a *app) register(root *cobra.Command) {
 	flags.StringVar(&a.stateKey, "state-key", "", "file with the state's key (default $DAMPER_STATE_KEY, or state.key in the state's folder)")
 	flags.StringSliceVar(&a.stacks, "stack", nil, "the stack to work on; may be repeated")
 	flags.StringVar(&a.cloud, "os-cloud", "", "entry of clouds.yaml for stacks that name none (default $OS_CLOUD)")
-	flags.StringSliceVar(&a.allowedHosts, "allow-host", nil, "a host from which templates may fetch URLs; may be repeated")
+	a.allow.register(flags)
 	a.secrets.register(flags)
 	flags.Var(positive(&a.timeout, time.Hour), "timeout", "longest wait for one object")
 	a.libvirt.register(flags)
@@ -108,15 +108,17 @@ func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconcil
 	if hub != nil {
 		hub.JobTimeout = a.timeout
 	}
+	limits := a.limits()
 	return &reconcile.Reconciler{
-		Catalog: catalog(hub, "", a.scripts.provider(store), a.libvirt.provider(a.allowedHosts)), Store: store, Cloud: cmp.Or(a.cloud, os.Getenv("OS_CLOUD")),
-		Audit: a.policy == "audit", Mandate: a.mandate.Mandate, Fetch: source.Fetcher(a.allowedHosts), Timeout: a.timeout,
+		Catalog: catalog(openstack.Options{Guests: hub, Limits: limits}, a.scripts.provider(store), a.libvirt.provider(limits)),
+		Store:   store, Cloud: a.defaultCloud(), Limits: limits,
+		Audit: a.policy == "audit", Mandate: a.mandate.Mandate, Fetch: source.Fetcher(limits.Downloads), Timeout: a.timeout,
 		Secret: a.secrets.reader(), Decrypt: a.secrets.keys().Open,
 	}
 }
 
-func catalog(hub *guest.Hub, cloudsFile string, others ...providers.Provider) *providers.Catalog {
-	return providers.NewCatalog(append(others, local.New(hub), openstack.New(openstack.Options{Guests: hub, ConfigFile: cloudsFile}))...)
+func catalog(clouds openstack.Options, others ...providers.Provider) *providers.Catalog {
+	return providers.NewCatalog(append(others, local.New(clouds.Guests), openstack.New(clouds))...)
 }
 
 // oneStack returns the recorded stack that --stack names.

@@ -73,7 +73,7 @@ func set(flag *pflag.Flag, entry value.Entry) error {
 	items := []value.Value{entry.Value}
 	if list, repeatable := flag.Value.(pflag.SliceValue); repeatable && entry.Value.Kind() == value.KindList {
 		if items = entry.Value.Items(); len(items) == 0 {
-			return list.Replace(nil)
+			return list.Replace([]string{}) // none, which is not the default
 		}
 	}
 	for _, item := range items {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/providers/libvirt"
 	"github.com/damperhq/damper/source"
 	"github.com/spf13/pflag"
@@ -17,8 +18,8 @@ func (f *libvirtFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.LostHosts, "libvirt-lost-host", nil, "host name of a machine that is gone for good, with all that was on it; may be repeated")
 }
 
-func (f libvirtFlags) provider(allowedHosts []string) *libvirt.Provider {
-	f.Download = source.Downloader(allowedHosts)
+func (f libvirtFlags) provider(limits permit.Limits) *libvirt.Provider {
+	f.Limits, f.Download = limits, source.Downloader(limits.Downloads)
 	return libvirt.New(f.Options)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/damperhq/damper/internal/sandbox/sandboxtest"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/policy"
+	"github.com/damperhq/damper/providers/openstack"
 	"github.com/damperhq/damper/reconcile"
 	"github.com/damperhq/damper/source"
 	"github.com/damperhq/damper/source/folder"
@@ -33,7 +34,7 @@ func newGuarded(t *testing.T, port string) *guarded {
 	}
 	t.Cleanup(func() { _ = store.Close() })
 	cloud := sandboxtest.Start(t, sandbox.Options{})
-	g := &guarded{t, &reconcile.Reconciler{Catalog: catalog(nil, cloud.CloudsFile), Store: store, Cloud: "sandbox"}, cloud, t.TempDir()}
+	g := &guarded{t, &reconcile.Reconciler{Catalog: catalog(openstack.Options{ConfigFile: cloud.CloudsFile}), Store: store, Cloud: "sandbox"}, cloud, t.TempDir()}
 	g.write("t.yaml", "heat_template_version: wallaby\nresources:\n  g:\n    type: OS::Neutron::SecurityGroup\n"+
 		"    properties: {name: g, rules: [{protocol: tcp, port_range_min: "+port+", port_range_max: "+port+"}]}\n")
 	if g.declare(""); g.apply().Condition != state.InSync {

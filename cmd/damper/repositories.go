@@ -60,6 +60,7 @@ func (r *repository) blame(err error) error {
 
 // openRepositories checks the settings of each repository, and makes no connection.
 func (a *app) openRepositories(cmd *cobra.Command, f runFlags) ([]*repository, error) {
+	a.allow.closed = true
 	repositories, err := a.readRepositories(cmd, f)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,6 @@ import (
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
-	"github.com/damperhq/damper/internal/lifecycle"
 	"github.com/damperhq/damper/internal/report"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/providers/script"
@@ -25,7 +24,6 @@ type scriptFlags struct {
 }
 
 func (f *scriptFlags) register(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&f.options.Allowed, "allow-scripts", nil, "where the scripts of blueprints may run: ssh, ops-host, or both with a comma between")
 	flags.StringSliceVar(&f.options.KnownHosts, "script-known-hosts", nil, "host keys of the machines that scripts run on (default: OpenSSH's files)")
 	flags.BoolVar(&f.options.Unconfined, "unconfined-scripts", false, "let scripts on the ops host reach all that Damper can, its credentials too")
 }
@@ -41,12 +39,7 @@ func (f *scriptFlags) provider(store *state.Store) *script.Provider {
 // startScripts comes before the reconciler of a command that applies. Close the result before the store.
 func (a *app) startScripts(cmd *cobra.Command, store *state.Store, unattended bool) (*script.Provider, error) {
 	options := a.scripts.options
-	for _, place := range options.Allowed {
-		if place != lifecycle.SSH && place != lifecycle.OpsHost {
-			return nil, fmt.Errorf("--allow-scripts takes %s and %s, and not %q", lifecycle.SSH, lifecycle.OpsHost, place)
-		}
-	}
-	options.Store, options.Timeout, options.Unattended = store, a.timeout, unattended
+	options.Store, options.Timeout, options.Unattended, options.Limits = store, a.timeout, unattended, a.limits()
 	options.Private = slices.Concat(options.Private, credentialFiles(cmd.Flags()), []string{store.Dir(), store.KeyFile()})
 	a.scripts.started = script.New(options)
 	return a.scripts.started, nil

@@ -1,13 +1,16 @@
 package libvirt
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	virt "github.com/digitalocean/go-libvirt"
 
+	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
 
@@ -37,13 +40,22 @@ type attempt struct {
 	err   error
 }
 
-func (p *Provider) link(uri string) (*link, error) {
+// link is the only way to a host, so none is reached that the operator has not allowed. It connects to nothing yet.
+func (p *Provider) link(named value.Value) (*link, error) {
+	uri := cmp.Or(text(named), p.options.URI)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.links[uri] == nil {
-		e, err := parseURI(uri)
+		asked, err := parseURI(uri)
 		if err != nil {
 			return nil, fmt.Errorf("the libvirt URI: %w", err)
+		}
+		e, err := permitted(asked, p.options.Limits.Libvirt)
+		if err != nil && named.HasSecret() {
+			err = errors.New(value.Scrub(err.Error(), asked.parts().Secret()))
+		}
+		if err != nil {
+			return nil, err
 		}
 		p.links[uri] = &link{provider: p, endpoint: e}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/providers"
 )
 
@@ -17,6 +18,8 @@ import (
 type Options struct {
 	// URI is the host of resources that name none. It defaults to $LIBVIRT_DEFAULT_URI, then to qemu:///system.
 	URI string
+	// Limits says which hosts may be used, and how.
+	Limits permit.Limits
 	// KnownHosts are the files that vouch for SSH hosts, unless a URI names its own.
 	KnownHosts []string
 	// ImageDirs are the folders from which volumes may be uploaded.

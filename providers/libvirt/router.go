@@ -1,7 +1,6 @@
 package libvirt
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,18 +20,17 @@ type router struct {
 }
 
 func (r router) link(instance providers.Instance) (*link, error) {
-	return r.provider.link(cmp.Or(text(instance.Properties.Get("uri")), r.provider.options.URI))
+	return r.provider.link(instance.Properties.Get("uri"))
 }
 
 // open connects to the host of an instance, if that is still where it was made.
 func (r router) open(ctx context.Context, instance providers.Instance, fresh providers.Freshness) (*host, error) {
+	var h *host
 	l, err := r.link(instance)
-	if err != nil {
-		return nil, refuse(err)
-	}
-	h, err := l.open(ctx, fresh)
-	if err != nil && instance.Properties.Get("uri").HasSecret() {
-		err = errors.New(value.Scrub(err.Error(), l.endpoint.parts().Secret()))
+	if err == nil {
+		if h, err = l.open(ctx, fresh); err != nil && instance.Properties.Get("uri").HasSecret() {
+			err = errors.New(value.Scrub(err.Error(), l.endpoint.parts().Secret()))
+		}
 	}
 	home, placed := identityIn(instance.Private)
 	if err == nil && placed && !home.is(h.identity) {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/damperhq/damper/internal/guest"
+	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/providers"
 )
 
@@ -21,6 +22,8 @@ type Options struct {
 	Guests *guest.Hub
 	// ConfigFile is the clouds.yaml to read, in place of the usual search.
 	ConfigFile string
+	// Limits says which clouds may be opened.
+	Limits permit.Limits
 }
 
 // Provider offers the OpenStack kinds, and keeps one session for each cloud.
@@ -68,6 +71,9 @@ func (p *Provider) Collections() []providers.Collection {
 // It reads the configuration every time, so rotated credentials need no restart.
 func (p *Provider) Open(ctx context.Context, cloud string) (providers.Session, error) {
 	cloud = cmp.Or(cloud, os.Getenv("OS_CLOUD"))
+	if err := p.options.Limits.Cloud(cloud); err != nil {
+		return nil, err
+	}
 	opened, err := together(ctx, &p.logins, cloud, func() (any, error) {
 		config, err := loadConfig(p.options.ConfigFile, cloud)
 		if err != nil {

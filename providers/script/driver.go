@@ -30,12 +30,19 @@ func (d driver) Admit(properties value.Value, deleting bool) error {
 	if d.options.Preview || when(properties) == lifecycle.Never || deleting && when(properties) == lifecycle.Install {
 		return nil
 	}
-	return d.allowed(properties)
+	if err := d.allowed(properties); err != nil {
+		return err
+	}
+	task, inputs, node, agent := settingsOf(properties)
+	if err := d.runner.Admit(task, inputs, node, agent, properties.Get("host")); err != nil {
+		return errors.New(value.Scrub(err.Error(), properties))
+	}
+	return nil
 }
 
 func (d driver) allowed(properties value.Value) error {
 	where := properties.Get("runs_on").Text()
-	if where == "" || slices.Contains(d.options.Allowed, where) {
+	if where == "" || slices.Contains(d.options.Limits.Scripts, where) {
 		return nil
 	}
 	place := "over SSH"

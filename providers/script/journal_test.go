@@ -203,7 +203,7 @@ func TestScriptsAreRefusedBeforeAnyWriteUntilAllowed(t *testing.T) {
 	r, server := newRig(t), remotetest.Start(t)
 	r.script("boot.sh", "say boot")
 	for allowed, missing := range map[string]string{lifecycle.SSH: lifecycle.OpsHost, lifecycle.OpsHost: lifecycle.SSH} {
-		r.start(func(o *script.Options) { o.Allowed = []string{allowed} })
+		r.start(func(o *script.Options) { o.Limits.Scripts = []string{allowed} })
 		_ = r.fails(overSSH(server, remotetest.Password), "--allow-scripts "+missing, "allow_scripts: ["+missing+"]")
 	}
 	if records, _ := r.store.Records(t.Context(), r.Name); len(records) > 0 {
@@ -215,7 +215,7 @@ func TestScriptsAreRefusedBeforeAnyWriteUntilAllowed(t *testing.T) {
 func TestAnUninstallIsRefusedUntilAllowed(t *testing.T) {
 	r := newRig(t)
 	r.Apply(nodes(node("db", "delete: "+say("delete"))))
-	r.start(func(o *script.Options) { o.Allowed = nil })
+	r.start(func(o *script.Options) { o.Limits.Scripts = nil })
 	removal, _ := r.Reconciler.Removal(t.Context(), r.Name)
 	if err := r.Reconciler.Plan(t.Context(), removal).Err; err == nil || !strings.Contains(err.Error(), "--allow-scripts") {
 		t.Errorf("the error is %v", err)

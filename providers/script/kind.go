@@ -73,6 +73,12 @@ func prepare(node *graph.Node) (value.Value, error) {
 	case !slices.Contains(tasks, task):
 		return p, diag.Unsupportedf(node.Pos, "task %s is not supported", task)
 	}
+	return p, runner.Check(settingsOf(p))
+}
+
+// settingsOf returns what can be known before a run of all that configures it.
+func settingsOf(p value.Value) (task runner.Task, inputs, node, agent value.Value) {
+	task = runner.Task(p.Get("task").Text())
 	context := p.Get("context")
 	subject := context.Get("instance")
 	if context.Has("target") && (context.Get("on_target").Bool() || task == runner.Terminal) {
@@ -80,7 +86,7 @@ func prepare(node *graph.Node) (value.Value, error) {
 	}
 	resolve := resolver(p, func(string, []value.Value) value.Value { return value.Unknown("") })
 	properties := context.Get("instances").Get(subject.Text()).Get("properties")
-	return p, runner.Check(task, p.Get("inputs").Transform(resolve), properties.Transform(resolve), resolve(p.Get("agent")))
+	return task, p.Get("inputs").Transform(resolve), properties.Transform(resolve), resolve(p.Get("agent"))
 }
 
 var (

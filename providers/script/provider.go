@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/providers/script/internal/runner"
@@ -18,8 +19,8 @@ import (
 // Options are the operator's settings.
 type Options struct {
 	Store *state.Store // without one, operations can only be planned
-	// Allowed lists where scripts may run: lifecycle.OpsHost, lifecycle.SSH or both.
-	Allowed []string
+	// Limits says where scripts may run, and which hosts and keys they may use.
+	Limits permit.Limits
 	// Preview plans scripts as if they were allowed, so that people can read them before they decide.
 	Preview bool
 	// Unattended keeps an operation that has failed from running again until it changes or the operator says so.
@@ -54,7 +55,7 @@ func New(options Options) *Provider {
 	}
 	return &Provider{
 		options: options, store: options.Store, turns: newTurns(), running: map[string]*run{}, leave: func() {},
-		runner: &runner.Runner{KnownHosts: options.KnownHosts, Private: options.Private, Unconfined: options.Unconfined},
+		runner: &runner.Runner{Limits: options.Limits, KnownHosts: options.KnownHosts, Private: options.Private, Unconfined: options.Unconfined},
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/damperhq/damper/internal/lifecycle"
+	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/internal/stacktest"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
@@ -55,7 +56,7 @@ func newRig(t *testing.T) *rig {
 
 // start stands for a new process. The old one goes on unless it is closed.
 func (r *rig) start(change func(*script.Options)) {
-	options := script.Options{Store: r.store, Allowed: []string{lifecycle.OpsHost, lifecycle.SSH}, Unconfined: true}
+	options := script.Options{Store: r.store, Limits: permit.Limits{Scripts: []string{lifecycle.OpsHost, lifecycle.SSH}}, Unconfined: true}
 	if change != nil {
 		change(&options)
 	}

@@ -22,6 +22,9 @@ func (a *attempt) connect(ctx context.Context, l *login, subject *Instance) (*re
 		}
 		hosts = []string{subject.HostIP}
 	}
+	if err := a.permit(l, hosts); err != nil {
+		return nil, &Error{Err: err, Abort: true, Unreached: true}
+	}
 	for try := 1; ; try++ {
 		var failures []error
 		for _, host := range hosts {
@@ -40,14 +43,35 @@ func (a *attempt) connect(ctx context.Context, l *login, subject *Instance) (*re
 	}
 }
 
-func (a *attempt) dial(ctx context.Context, config remote.Config, address string) (*remote.Client, error) {
-	config.Host = strings.Trim(address, "[]")
+// permit holds a login to the operator's limits, before any key is read or any host is called.
+func (r *Runner) permit(l *login, addresses []string) error {
+	for _, address := range addresses {
+		host, _ := splitAddress(address)
+		if err := r.Limits.SSHHost(host); err != nil {
+			return err
+		}
+	}
+	if file := l.config.Credentials.KeyFile; file != "" {
+		return r.Limits.SSHKey(file)
+	}
+	return nil
+}
+
+func splitAddress(address string) (host, port string) {
 	if host, port, err := net.SplitHostPort(address); err == nil {
+		return host, port
+	}
+	return strings.Trim(address, "[]"), ""
+}
+
+func (a *attempt) dial(ctx context.Context, config remote.Config, address string) (*remote.Client, error) {
+	var port string
+	if config.Host, port = splitAddress(address); port != "" {
 		number, err := strconv.ParseUint(port, 10, 16)
 		if err != nil {
 			return nil, errors.Join(remote.ErrCredentials, errors.New(address+" does not end in a port"))
 		}
-		config.Host, config.Port = host, int(number)
+		config.Port = int(number)
 	}
 	pin, ours := a.job.Pins[config.Host]
 	config.Trust = remote.Trust{Files: a.KnownHosts, Pinned: pin, FirstUse: ours}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 
+	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/internal/value"
 )
 
@@ -15,6 +16,7 @@ const maxFile = 16 << 20
 
 // Runner holds the operator's settings. It is safe for concurrent use.
 type Runner struct {
+	Limits     permit.Limits
 	KnownHosts []string // as remote.Trust.Files
 	// Private lists the files and folders that scripts on the ops host must not reach: the state, secrets and clouds.yaml.
 	Private []string
@@ -71,6 +73,19 @@ func (a *attempt) run(ctx context.Context) error {
 func Check(task Task, inputs, properties, agent value.Value) error {
 	_, err := parse(task, inputs, properties, agent)
 	return err
+}
+
+// Admit says why a task may not log in as its settings ask. host is its address, as far as that is known.
+// It passes over what is unknown, which Run checks in its turn.
+func (r *Runner) Admit(task Task, inputs, properties, agent, host value.Value) error {
+	s, _ := parse(task, inputs, properties, agent) // Check has told of its faults
+	if s.login == nil {
+		return nil
+	}
+	if len(s.login.hosts) == 0 && host.Kind() == value.KindString && host.Len() > 0 {
+		return r.permit(s.login, []string{plain(host)})
+	}
+	return r.permit(s.login, s.login.hosts)
 }
 
 // Files lists the blueprint's files that a task is sure to read.
