@@ -24,11 +24,12 @@ type Catalog struct {
 	owners    map[*Kind]Provider
 	searchers map[Collection]Provider
 	watchers  []Watcher
+	providers []Provider
 }
 
 // NewCatalog indexes the kinds and collections of providers.
 func NewCatalog(providers ...Provider) *Catalog {
-	c := &Catalog{kinds: map[string]*Kind{}, owners: map[*Kind]Provider{}, searchers: map[Collection]Provider{}}
+	c := &Catalog{providers: providers, kinds: map[string]*Kind{}, owners: map[*Kind]Provider{}, searchers: map[Collection]Provider{}}
 	for _, provider := range providers {
 		for _, kind := range provider.Kinds() {
 			c.kinds[kind.Type], c.owners[kind] = kind, provider
@@ -42,6 +43,15 @@ func NewCatalog(providers ...Provider) *Catalog {
 	}
 	c.names = slices.AppendSeq(strings.Fields(heatTypes), maps.Keys(c.kinds))
 	return c
+}
+
+// Close ends the connections and the background work of the providers that have any.
+func (c *Catalog) Close() {
+	for _, provider := range c.providers {
+		if closer, ok := provider.(interface{ Close() }); ok {
+			closer.Close()
+		}
+	}
 }
 
 // Kind finds the kind of a resource type. Its error has no position.

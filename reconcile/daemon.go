@@ -35,6 +35,7 @@ type Daemon struct {
 	// Moved, if set, hears of each new standing. It must not block.
 	Moved func(Standing)
 
+	pulse    pulse
 	standing Standing
 	checkout *Checkout
 	workers  map[string]*worker
@@ -57,6 +58,7 @@ func (d *Daemon) Run(ctx context.Context) {
 	defer passes.Stop()
 	defer approvals.Stop()
 	for {
+		d.pulse.beat()
 		select {
 		case <-ctx.Done():
 			return

@@ -86,6 +86,9 @@ func (a *app) statePath() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("pass --state, since %w", err)
 	}
+	if home == serviceHome { // as after sudo -u damper
+		return home, nil
+	}
 	return filepath.Join(home, ".local", "state", "damper"), nil
 }
 

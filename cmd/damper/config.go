@@ -81,7 +81,11 @@ func set(flag *pflag.Flag, entry value.Entry) error {
 		if item.Kind() != value.KindString && !slices.Contains([]string{"bool", "duration", "int"}, flag.Value.Type()) {
 			return diag.Errorf(entry.Pos, "%s: expected text, found %s; put it in quotes", entry.Key, item.Kind())
 		}
-		if err := flag.Value.Set(item.PythonText().Text()); err != nil {
+		text, err := resolveCredential(item.PythonText().Text())
+		if err == nil {
+			err = flag.Value.Set(text)
+		}
+		if err != nil {
 			return diag.Errorf(entry.Pos, "%s: %v", entry.Key, err)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 )
 
@@ -18,7 +17,8 @@ type runFlags struct {
 	parts        []part
 }
 
-func (a *app) runCommand() *cobra.Command {
+// daemonCommand returns the command run with its flags, which doctor and a reload read too.
+func (a *app) daemonCommand() (*cobra.Command, *runFlags) {
 	var f runFlags
 	f.parts = []part{ // attached in this order
 		forgeBots{},
@@ -29,7 +29,6 @@ func (a *app) runCommand() *cobra.Command {
 		Example: "  damper run --repo git@git.example.org:ops/cloud.git --branch main\n  damper run --config /etc/damper/config.yaml",
 		Args:    cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return readConfig(f.config, cmd.Flags()) },
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.run(cmd, f) },
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "YAML file whose keys are the names of these flags")
 	f.repository.register(cmd, time.Minute)
@@ -38,10 +37,11 @@ func (a *app) runCommand() *cobra.Command {
 	for _, part := range f.parts {
 		part.register(cmd)
 	}
-	return cmd
+	return cmd, &f
 }
 
-func (a *app) run(cmd *cobra.Command, f runFlags) error {
+// run calls started once all is in place, just before the work begins.
+func (a *app) run(cmd *cobra.Command, f runFlags, started func(*service)) error {
 	if len(a.stacks) > 0 {
 		return errors.New("the daemon follows every stack of its repositories, and takes no --stack")
 	}
@@ -76,7 +76,7 @@ func (a *app) run(cmd *cobra.Command, f runFlags) error {
 	}
 
 	s.log.Info("started", "version", version(), "source", s.origins(), "state", s.store.String(), "interval", f.repository.interval.String(), "guests", s.guests.url)
-	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // outside systemd there is nobody to tell
+	started(s)
 	s.run(ctx)
 	s.log.Info("stopped")
 	return nil

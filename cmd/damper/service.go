@@ -67,16 +67,15 @@ func (s *service) follow(repositories []*repository) error {
 	}
 	for _, r := range repositories {
 		r.app.scripts.options.Private = credentials
-		scripts, err := r.app.startScripts(s.cmd, s.store, true)
-		if err != nil {
+		if _, err := r.app.startScripts(s.cmd, s.store, true); err != nil {
 			return r.blame(err)
 		}
-		s.onClose(scripts.Close)
 		log := s.log
 		if len(repositories) > 1 {
 			log = log.With("repo", r.source.Origin())
 		}
 		reconciler := r.app.reconciler(s.store, s.guests.hub)
+		s.onClose(reconciler.Catalog.Close)
 		reconciler.Deaf, reconciler.Events = s.guests.deaf, report.Log(log)
 		f := &follower{&reconcile.Daemon{Reconciler: reconciler, Source: r.source, Interval: r.interval, Log: log}, r}
 		s.followers = append(s.followers, f)
