@@ -45,7 +45,7 @@ func (a *app) openForCheck(one templateFlags, paths []string) ([]*workspace, err
 		if info, err := os.Stat(path); one.template != "" || err == nil && !info.IsDir() && filepath.Base(path) != manifestName {
 			flags.template, dirs = path, nil
 		}
-		w, err := flags.open(dirs, request{stacks: a.stacks, revision: a.review.head, checking: true})
+		w, err := flags.open(dirs, request{stacks: a.stacks, revision: a.review.head, checking: true, private: a.private()})
 		if err == nil && w.isEmpty() && a.review.base == "" {
 			err = w.errEmpty()
 		}

@@ -56,7 +56,7 @@ func (a *app) planCommand() *cobra.Command {
 
 // openDeclared opens a workspace that has to say what its stacks are.
 func (a *app) openDeclared(one templateFlags, dirs []string) (*workspace, error) {
-	w, err := one.open(dirs, request{stacks: a.stacks, revision: a.review.head})
+	w, err := one.open(dirs, request{stacks: a.stacks, revision: a.review.head, private: a.private()})
 	if err == nil && w.isEmpty() && a.review.base == "" {
 		return nil, w.errEmpty()
 	}

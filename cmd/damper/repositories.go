@@ -70,9 +70,13 @@ func (a *app) openRepositories(cmd *cobra.Command, f runFlags) ([]*repository, e
 		return nil, err
 	}
 	var faults diag.List
+	private := append(credentialFiles(cmd.Flags()), a.private()...)
+	for _, r := range repositories {
+		private = append(private, r.credentials...)
+	}
 	seen := map[string]*repository{}
 	for _, r := range repositories {
-		if r.source, err = r.open(dir); err != nil {
+		if r.source, err = r.open(dir, private); err != nil {
 			faults.Add(r.blame(err))
 		} else if first := seen[r.source.Origin()]; first != nil {
 			faults.Addf(r.pos, "%s is listed at line %d too; a repository is followed once", r.source.Origin(), first.pos.Line)
@@ -138,7 +142,7 @@ func (a *app) readRepository(entry value.Value, interval time.Duration) (*reposi
 	return r, faults.Err()
 }
 
-func (f *repositoryFlags) open(stateDir string) (source.Source, error) {
+func (f *repositoryFlags) open(stateDir string, private []string) (source.Source, error) {
 	if info, err := os.Stat(f.git.URL); err == nil && info.IsDir() && !git.IsRepository(f.git.URL) {
 		if f.git.Branch != "" {
 			return nil, fmt.Errorf("%s is not a git repository, so it has no branch %s", f.git.URL, f.git.Branch)
@@ -146,7 +150,7 @@ func (f *repositoryFlags) open(stateDir string) (source.Source, error) {
 		if len(f.git.SignerFiles) > 0 {
 			return nil, fmt.Errorf("%s is not a git repository, so it has no signatures to check", f.git.URL)
 		}
-		return folder.Open(f.git.URL, stateDir)
+		return folder.Open(f.git.URL, private...)
 	}
 	f.git.CacheDir = filepath.Join(stateDir, "git")
 	if f.tokenFile != "" {

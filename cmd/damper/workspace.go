@@ -42,8 +42,9 @@ type request struct {
 	dir      string        // within the root
 	template *source.Stack // in place of the stacks of dir
 	stacks   []string
-	revision string // to read in place of the disk
-	checking bool   // takes loose templates for stacks, and their unset parameters as unknown
+	revision string   // to read in place of the disk
+	private  []string // the operator's files, which templates cannot read
+	checking bool     // takes loose templates for stacks, and their unset parameters as unknown
 }
 
 // templateFlags name one template, as the flags of `openstack stack create` do.
@@ -83,7 +84,7 @@ func (f *templateFlags) openTemplate(asked request) (*workspace, error) {
 			files = append(files, input)
 		}
 	}
-	files, err := realPaths(files...)
+	files, err := enteredPaths(files...)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +126,7 @@ func looseStack(template string) *source.Stack {
 // openFolder loads the stacks declared in dir. In a git work tree their templates may lie anywhere,
 // and a damper.yaml further up brings its policy, its waivers and the stacks to import from.
 func openFolder(dir string, asked request) (*workspace, error) {
-	dirs, err := realPaths(dir)
+	dirs, err := enteredPaths(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -231,7 +232,7 @@ func (w *workspace) findTemplates() error {
 func newWorkspace(root, origin string, asked request) (w *workspace, err error) {
 	w = &workspace{Checkout: &reconcile.Checkout{Origin: origin}, root: root, request: asked}
 	if asked.revision == "" {
-		w.FS, err = folder.FS(root)
+		w.FS, err = folder.FS(root, asked.private...)
 		return w, err
 	}
 	history, err := w.history()
@@ -262,6 +263,31 @@ func (w *workspace) display(name string) string {
 		file, _ = filepath.Rel(here[0], file)
 	}
 	return file
+}
+
+// enteredPaths is realPaths for files that a command is given. In CI a pull request can turn
+// one of them into a link, and its target would then decide which folder counts as the repository.
+func enteredPaths(files ...string) ([]string, error) {
+	resolved, err := realPaths(append(slices.Clip(files), ".")...)
+	if err != nil {
+		return nil, err
+	}
+	for i, file := range files {
+		written := filepath.Clean(file)
+		if !filepath.IsAbs(file) {
+			written = filepath.Join(resolved[len(files)], file)
+		}
+		// Each work tree on the way counts, since a link may lead into another.
+		for tree := written; tree != filepath.Dir(tree); {
+			if tree = workTree(filepath.Dir(tree)); tree == "" {
+				break
+			}
+			if top, err := filepath.EvalSymlinks(tree); err == nil && !within(resolved[i], top) {
+				return nil, fmt.Errorf("%s: a symbolic link leads out of the repository; if that is meant, give its target", file)
+			}
+		}
+	}
+	return resolved[:len(files)], nil
 }
 
 func realPaths(files ...string) ([]string, error) {

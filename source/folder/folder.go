@@ -29,7 +29,7 @@ var noise = []string{".git", ".damper", "*.log", "nohup.out", ".*.sw?", "*~", ".
 // Source is a folder. It is safe for concurrent use.
 type Source struct {
 	dir     string
-	ignored []string // absolute paths
+	ignored []string // relative to dir
 
 	mutex sync.Mutex
 	last  *snapshot
@@ -47,14 +47,7 @@ func Open(dir string, ignore ...string) (*Source, error) {
 	}
 	defer root.Close()
 
-	s := &Source{dir: dir, last: &snapshot{}}
-	for _, name := range ignore {
-		if name, err = filepath.Abs(name); err != nil {
-			return nil, err
-		}
-		s.ignored = append(s.ignored, name)
-	}
-	return s, nil
+	return &Source{dir: dir, ignored: placesIn(realPath(dir), ignore), last: &snapshot{}}, nil
 }
 
 // Origin returns the folder's absolute path.
@@ -93,10 +86,10 @@ func (s *Source) Watch(ctx context.Context, changed func()) error {
 	return watch.Tree{Root: s.dir, Matters: s.matters, Debounce: debounce}.Run(ctx, changed)
 }
 
-var errIgnored = errors.New("logs, editors' backups and Damper's state are not read from a folder")
+var errIgnored = errors.New("logs, editors' backups, and Damper's state and credentials are not read from a folder")
 
 func (s *Source) matters(name string) bool {
-	return !slices.Contains(s.ignored, filepath.Join(s.dir, name)) && !slices.ContainsFunc(noise, func(pattern string) bool {
+	return !slices.Contains(s.ignored, filepath.FromSlash(name)) && !slices.ContainsFunc(noise, func(pattern string) bool {
 		matched, _ := path.Match(pattern, path.Base(name)) // the patterns are valid
 		return matched
 	})
