@@ -25,7 +25,7 @@ func TestHealthFollowsTheLoop(t *testing.T) {
 		if err := daemon.Health(); err != nil {
 			s.t.Errorf("with the source out of reach: %v", err)
 		}
-		d.push("a: {type: Toy::Thing}")
+		d.push("a Net")
 		time.Sleep(2 * time.Minute)
 		if err := daemon.Health(); err == nil || !strings.Contains(err.Error(), "stuck") {
 			s.t.Errorf("a stuck loop gave %v", err)
