@@ -81,7 +81,7 @@ func set(flag *pflag.Flag, entry value.Entry) error {
 		if item.Kind() != value.KindString && !slices.Contains([]string{"bool", "duration", "int"}, flag.Value.Type()) {
 			return diag.Errorf(entry.Pos, "%s: expected text, found %s; put it in quotes", entry.Key, item.Kind())
 		}
-		text, err := resolveCredential(item.PythonText().Text())
+		text, err := resolveCredentials(item.PythonText().Text())
 		if err == nil {
 			err = flag.Value.Set(text)
 		}

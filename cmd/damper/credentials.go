@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -16,18 +17,22 @@ const (
 	ownPrefix = "own_"
 )
 
-// resolveCredential turns a setting of the form credential:NAME into the path of the service's copy of that file.
-func resolveCredential(setting string) (string, error) {
-	name, ok := strings.CutPrefix(setting, "credential:")
-	if !ok {
-		return setting, nil
-	}
+// credentialMention is a whole setting, or a parameter of a URI.
+var credentialMention = regexp.MustCompile(`(^|[?&]\w+=)credential:([^&]*)`)
+
+// resolveCredentials turns each credential:NAME in a setting into the path of the service's copy of that file.
+func resolveCredentials(setting string) (string, error) {
 	dir := os.Getenv("CREDENTIALS_DIRECTORY")
-	if dir == "" {
-		return "", fmt.Errorf("%s exists only within the systemd service; elsewhere give the path of a file", setting)
+	for _, mention := range credentialMention.FindAllStringSubmatch(setting, -1) {
+		name := mention[2]
+		file := filepath.Join(dir, ownPrefix+name)
+		if dir == "" {
+			return "", fmt.Errorf("credential:%s exists only within the systemd service; elsewhere give the path of a file", name)
+		}
+		if strings.Contains(name, "/") || !exists(file) {
+			return "", fmt.Errorf("the service has no credential %q; put the file in %s/credentials, and restart the service", name, serviceConfigDir)
+		}
+		setting = strings.Replace(setting, mention[0], mention[1]+file, 1)
 	}
-	if file := filepath.Join(dir, ownPrefix+name); !strings.Contains(name, "/") && exists(file) {
-		return file, nil
-	}
-	return "", fmt.Errorf("the service has no credential %q; put the file in %s/credentials, and restart the service", name, serviceConfigDir)
+	return setting, nil
 }

@@ -31,3 +31,15 @@ func readEntries[T any](list section, define func(*pflag.FlagSet) func() (T, err
 	}
 	return results, faults.Err()
 }
+
+// secretFiles returns the files with secrets that the entries of a section name.
+func (s *section) secretFiles() (files []string) {
+	for _, entry := range s.Value.Items() {
+		for _, setting := range entry.Entries() {
+			if key := configKey(setting.Key); key == "url_file" || key == "secret_file" {
+				files = append(files, setting.Value.Text())
+			}
+		}
+	}
+	return files
+}

@@ -22,6 +22,8 @@ func (a *app) daemonCommand() (*cobra.Command, *runFlags) {
 	var f runFlags
 	f.parts = []part{ // attached in this order
 		forgeBots{},
+		&calendar{},
+		&notifiers{},
 	}
 	cmd := &cobra.Command{
 		Use:     "run",

@@ -50,6 +50,9 @@ func (a *app) startScripts(cmd *cobra.Command, store *state.Store, unattended bo
 func credentialFiles(flags *pflag.FlagSet) []string {
 	files := []string{os.Getenv("SOPS_AGE_KEY_FILE")}
 	flags.VisitAll(func(flag *pflag.Flag) {
+		if whole, ok := flag.Value.(*section); ok {
+			files = append(files, whole.secretFiles()...)
+		}
 		named := func(ending string) bool { return strings.HasSuffix(flag.Name, ending) }
 		if !slices.ContainsFunc([]string{"config", "secrets", "-key", "key-file", "token-file", "secret-file"}, named) {
 			return

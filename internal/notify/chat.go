@@ -33,8 +33,8 @@ func chatMessage(event api.Event) map[string]any {
 		lines = append(lines[:kept], fmt.Sprintf("and %d more", len(lines)-kept+event.Omitted))
 	}
 	headline := fmt.Sprintf("Stack `%s` %s", quote(event.Stack), cmp.Or(headlines[event.Kind], "has news"))
-	if event.Kind == Test {
-		headline = "A test by Damper"
+	if event.Stack == "" {
+		headline = "From Damper"
 	}
 	return map[string]any{"text": headline + "\n```\n" + strings.Join(lines, "\n") + "\n```", "unfurl_links": false, "unfurl_media": false}
 }

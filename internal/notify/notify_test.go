@@ -147,7 +147,7 @@ func TestUsersTextStaysTextInAChat(t *testing.T) {
 	event := api.Event{
 		Stack: "web", Kind: api.Drift, Message: hostile, Actor: hostile, Commit: api.Commit{ID: "0123456789", Subject: hostile, Author: hostile},
 		Changes:  []api.Change{{Action: "update", Address: hostile, Fields: []api.Field{{Name: hostile, New: json.RawMessage(`"VALUE"`)}}}},
-		Problems: []string{hostile},
+		Problems: []string{"x" + hostile},
 	}
 	text := chatMessage(event)["text"].(string)
 	if !strings.HasPrefix(text, "Stack `web` has drifted\n```\n") || strings.Count(text, "`") != 8 || strings.Count(text, "\n") != 7 ||
