@@ -23,7 +23,7 @@ contents:
   - {src: damper.service, dst: /usr/lib/systemd/system/damper.service}
   - {src: damper.sysusers, dst: /usr/lib/sysusers.d/damper.conf}
   - {dst: /etc/damper, type: dir, file_info: {mode: 0o755}}
-  - {src: config.yaml, dst: /etc/damper/config.yaml, type: config|noreplace}
+  - {src: config.yaml, dst: /etc/damper/config.yaml, type: config|noreplace, file_info: {mode: 0o640}}
   - {src: clouds.yaml, dst: /etc/damper/clouds.yaml, type: config|noreplace, file_info: {mode: 0o600}}
   - {dst: /etc/damper/credentials, type: dir, file_info: {mode: 0o700}}
   - {dst: /etc/damper/secrets, type: dir, file_info: {mode: 0o700}}

@@ -23,10 +23,13 @@ func (p *pass) hold(ctx context.Context, ready []*plan.Change) error {
 	case suspension != nil:
 		result.Hold, result.heldUntil = suspension.String(), suspension.Until
 	case p.Hold != nil:
-		result.Hold, result.heldUntil = p.Hold(p.stack.Name, p.applied)
+		result.Hold, result.heldUntil = p.Hold(p.stack.Name, p.applied && !slices.ContainsFunc(ready, prunes))
 	}
 	if p.result.Hold != "" {
 		return errHeld
 	}
 	return nil
 }
+
+// prunes tells the deletions that a commit asks for from repairs. They come once its source counts as built.
+func prunes(c *plan.Change) bool { return c.Action == plan.Delete && !c.Drift && c.Have.Current() }

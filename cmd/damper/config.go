@@ -28,7 +28,7 @@ func readConfig(file string, flags *pflag.FlagSet) error {
 	if config.Kind() != value.KindMap && !config.IsNull() {
 		return diag.Errorf(diag.Pos{File: file, Line: 1}, "expected a map of settings, found %s", config.Kind())
 	}
-	return setFlags(config, flags, "config", "help")
+	return setFlags(config, flags, "config", "help", "offline", "test-notify")
 }
 
 // setFlags gives each flag, other than those excepted, the value of its key in config.

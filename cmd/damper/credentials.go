@@ -13,6 +13,7 @@ const (
 	serviceUser      = "damper"
 	serviceHome      = "/var/lib/damper"
 	serviceConfigDir = "/etc/damper"
+	serviceConfig    = serviceConfigDir + "/config.yaml"
 	// ownPrefix marks the systemd credentials that come from the folder credentials, which no repository can name.
 	ownPrefix = "own_"
 )

@@ -50,7 +50,6 @@ and the signal address. With no settings it checks the packaged service, as the 
 		}
 		return d.run(cmd, prepare(cmd, nil))
 	}
-	// These cannot be among the flags while the config is read, or they would be keys of it.
 	cmd.Flags().BoolVar(&d.offline, "offline", false, "check only the settings")
 	cmd.Flags().BoolVar(&d.notifies, "test-notify", false, "send a test to each target of notifications")
 	cmd.MarkFlagsMutuallyExclusive("offline", "test-notify")

@@ -64,7 +64,7 @@ It needs no Heat service. To see the whole loop with nothing to set up, run: dam
 		app.runCommand(), app.statusCommand(), app.approveCommand(), app.logsCommand(), app.retryCommand(), app.skipCommand(), app.stateCommand(), app.policyCommand(),
 		app.demoCommand(), sandboxCommand(), app.versionCommand(),
 	)
-	root.AddCommand(app.initCommand(), manualCommand())
+	root.AddCommand(app.initCommand(), app.doctorCommand(), manualCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.RunE = runSubcommand // or an unknown shell would get the help, as its script

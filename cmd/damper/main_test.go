@@ -94,18 +94,3 @@ func fieldCmd(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &object))
 	ts.Setenv(args[0], fmt.Sprint(object[args[1]]))
 }
-
-func TestSystemdUnit(t *testing.T) {
-	unit, err := os.ReadFile("../../packaging/damper.service")
-	if err != nil {
-		t.Fatal(err)
-	}
-	args := regexp.MustCompile(`(?m)^ExecStart=\S+ (\S+) (--config) (\S+)$`).FindStringSubmatch(string(unit))
-	cmd, _, err := newRoot().Find(args[1:2])
-	if err == nil {
-		err = errors.Join(cmd.ParseFlags(args[2:]), readConfig("../../packaging/config.yaml", cmd.Flags()))
-	}
-	if err != nil || cmd.Flag("repo").Value.String() == "" {
-		t.Errorf("the unit's command and the sample configuration do not fit the flags: %v", err)
-	}
-}

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
+var errNoStackFlag = errors.New("the daemon follows every stack of its repositories, and takes no --stack")
+
 type runFlags struct {
 	config       string
 	repository   repositoryFlags // the short form
@@ -45,7 +47,7 @@ func (a *app) daemonCommand() (*cobra.Command, *runFlags) {
 // run calls started once all is in place, just before the work begins.
 func (a *app) run(cmd *cobra.Command, f runFlags, started func(*service)) error {
 	if len(a.stacks) > 0 {
-		return errors.New("the daemon follows every stack of its repositories, and takes no --stack")
+		return errNoStackFlag
 	}
 	repositories, err := a.openRepositories(cmd, f)
 	if err != nil {

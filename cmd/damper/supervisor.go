@@ -68,6 +68,9 @@ func (a *app) reload(args []string, refusal *atomic.Pointer[error]) (supervise.D
 
 // checkSettings finds what is wrong with the daemon's settings, with no state and no connection.
 func (a *app) checkSettings(cmd *cobra.Command, f *runFlags) ([]*repository, error) {
+	if len(a.stacks) > 0 {
+		return nil, errNoStackFlag
+	}
 	var faults diag.List
 	repositories, err := a.openRepositories(cmd, *f)
 	if faults.Add(err); err == nil {

@@ -32,3 +32,6 @@ func (p *Printer) Checkup(c Checkup) {
 		p.line(pad("", 6), p.paint(cyan, "fix: "+c.Fix))
 	}
 }
+
+// Count returns a number with its noun, in the plural where it takes one.
+func Count(n int, noun string) string { return count(n, noun) }

@@ -1,0 +1,3 @@
+heat_template_version: wallaby
+resources:
+  net: {type: OS::Neutron::Net}
