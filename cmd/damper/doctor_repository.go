@@ -20,6 +20,7 @@ import (
 	"github.com/damperhq/damper/providers/openstack"
 	"github.com/damperhq/damper/reconcile"
 	"github.com/damperhq/damper/source"
+	"github.com/damperhq/damper/source/git"
 )
 
 // places are where the stacks of a repository build.
@@ -51,12 +52,17 @@ func defaultLibvirtURI(a *app) string { return cmp.Or(a.libvirt.URI, os.Getenv("
 
 // fetchAfresh has a cache of its own, since the daemon may be using the state's.
 func fetchAfresh(ctx context.Context, r *repository) (*source.Revision, error) {
+	if r.git.CacheDir == "" { // it is a plain folder
+		return r.source.Fetch(ctx)
+	}
 	cache, err := os.MkdirTemp("", "damper-doctor")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(cache)
-	fresh, err := r.open(cache)
+	options := r.git
+	options.CacheDir = cache
+	fresh, err := git.Open(options)
 	if err != nil {
 		return nil, err
 	}
