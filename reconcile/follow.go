@@ -60,6 +60,7 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 			}
 		}
 		status := SourceStatus{Origin: latest.Origin, Revision: latest.Revision, Problems: lines(diag.Split(errors.Join(err, latest.Err)).Err())}
+		status.Stacks, status.Synced = latest.names(), tickets.Latest()
 		if hash(status) != stored && d.Store.SaveSourceStatus(ctx, status) == nil { // a state that fails does so in the passes too
 			stored = hash(status)
 		}

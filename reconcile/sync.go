@@ -22,6 +22,13 @@ func (c *Checkout) ticket(stack string) int64 {
 	return 0
 }
 
+func (c *Checkout) names() (names []string) {
+	for _, stack := range c.Stacks {
+		names = append(names, stack.Name)
+	}
+	return names
+}
+
 // collectWishes calls for a pass over each stack that someone wants synced, or whose hold has run out.
 func (d *Daemon) collectWishes() {
 	for _, w := range d.workers {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/damperhq/damper/internal/server"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/reconcile"
 	"github.com/damperhq/damper/source"
@@ -132,7 +133,7 @@ func (a *app) carryOut(cmd *cobra.Command, store *state.Store, job job) error {
 	reconciler.Events = progress.Event
 	results, err := job.each(reconciler, names, func(d *reconcile.Desired) *reconcile.Result {
 		shown := sound[slices.Index(names, d.Name)]
-		return reconciler.Apply(ctx, d, reconcile.Options{Approves: func(key string) bool { return job.yes || slices.Contains(shown.Request, key) }})
+		return reconciler.Apply(ctx, d, reconcile.Options{Actor: server.Me().Actor(), Approves: func(key string) bool { return job.yes || slices.Contains(shown.Request, key) }})
 	})
 	progress.Close()
 	if err != nil {

@@ -26,6 +26,7 @@ func (a *app) daemonCommand() (*cobra.Command, *runFlags) {
 		forgeBots{},
 		&calendar{},
 		&notifiers{},
+		&apiFlags{},
 	}
 	cmd := &cobra.Command{
 		Use:     "run",

@@ -61,5 +61,6 @@ const (
 	StreamOverview = "overview" // an Overview: first, and whenever the sources change or a daemon comes or goes
 	StreamStack    = "stack"    // a Summary, whenever anything of that stack has changed
 	StreamRemoved  = "removed"  // a Summary with only a name
+	StreamPing     = "ping"     // {}, to show that the line is alive
 	StreamHistory  = "history"  // an Event
 )

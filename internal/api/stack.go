@@ -24,11 +24,16 @@ type Source struct {
 	Origin   string   `json:"origin"`
 	Revision string   `json:"revision"`
 	Problems []string `json:"problems,omitempty"`
+	// Stacks are those that the revision declares, some of which may not have had a pass yet.
+	Stacks []string `json:"stacks,omitempty"`
+	// Synced is the ticket of the latest request to sync that this look came after.
+	Synced int64 `json:"synced,omitempty"`
 }
 
 // Summary is a stack's row in a list.
 type Summary struct {
 	Name      string    `json:"name"`
+	Origin    string    `json:"origin"`
 	Condition string    `json:"condition"` // a state.Condition
 	Since     time.Time `json:"since"`
 	Revision  string    `json:"revision"`         // the latest one tried
@@ -74,7 +79,6 @@ func (s Suspension) String() string {
 // Stack is all that is known of one stack.
 type Stack struct {
 	Summary
-	Origin    string   `json:"origin"`
 	Manifest  string   `json:"manifest"`
 	Cloud     string   `json:"cloud"`
 	Mode      string   `json:"mode"`

@@ -21,7 +21,7 @@ var conditionStyles = map[state.Condition]color.Attribute{
 }
 
 // Statuses writes a table of stacks, and then what there is to say about each.
-func (p *Printer) Statuses(statuses []*state.Status, now time.Time) {
+func (p *Printer) Statuses(statuses []*state.Board, now time.Time) {
 	width := len("STACK")
 	for _, status := range statuses {
 		width = max(width, len(status.Stack))
@@ -37,11 +37,16 @@ func (p *Printer) Statuses(statuses []*state.Status, now time.Time) {
 			fmt.Sprintf(columns, revision(status.Revision), revision(status.Applied), fmt.Sprint(status.Resources), age(now, status.Since), drift))
 	}
 	for _, status := range statuses {
-		if len(status.Problems)+len(status.Violations)+len(status.Pending)+len(status.Notices) == 0 && status.LastDrift == nil {
+		if len(status.Problems)+len(status.Violations)+len(status.Pending)+len(status.Notices) == 0 && status.LastDrift == nil && status.Suspension == nil {
 			continue
 		}
 		p.line()
 		p.Heading(status.Stack)
+		if status.Suspension != nil {
+			p.line("  ", p.paint(yellow, status.Suspension.String()))
+		} else if status.Hold != "" {
+			p.list(yellow, "held", []string{status.Hold}, false)
+		}
 		p.list(red, "problem", status.Problems, false)
 		p.list(red, "policy", status.Violations, false)
 		p.list(yellow, "pending", status.Pending, status.Request != nil) // nobody should approve what they were not shown

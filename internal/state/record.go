@@ -48,8 +48,9 @@ type Record struct {
 	Needs       []providers.Mark     `json:"needs,omitempty"` // deleted after this one
 	OnDelete    graph.DeletionPolicy `json:"on_delete,omitempty"`
 	Timeout     time.Duration        `json:"timeout,omitempty"`
-	Pins        map[string]string    `json:"pins,omitempty"`     // "collection/name" to ID
-	Released    []string             `json:"released,omitempty"` // claims given up to a successor
+	Pins        map[string]string    `json:"pins,omitempty"`        // "collection/name" to ID
+	SecretPins  []string             `json:"secret_pins,omitempty"` // the keys of Pins whose names must not be shown
+	Released    []string             `json:"released,omitempty"`    // claims given up to a successor
 
 	Properties value.Value `json:"-"` // as last applied
 	Attributes value.Value `json:"-"` // as they were when that write settled

@@ -4,16 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+
+	"github.com/damperhq/damper/internal/api"
 )
 
 const sourcePrefix = "source "
 
 // SourceStatus is how the latest look at a repository went.
-type SourceStatus struct {
-	Origin   string   `json:"origin"`
-	Revision string   `json:"revision"`
-	Problems []string `json:"problems,omitempty"`
-}
+type SourceStatus = api.Source
 
 // Sources returns the status of each repository that is followed, by origin.
 func (s *Store) Sources(ctx context.Context) ([]*SourceStatus, error) {

@@ -50,6 +50,7 @@ const (
 // Status is how a stack's latest pass ended. Secrets in it are masked.
 type Status struct {
 	Stack     string    `json:"stack"`
+	Origin    string    `json:"origin,omitempty"`
 	Condition Condition `json:"condition"`
 	Since     time.Time `json:"since"`
 	Revision  string    `json:"revision"`         // the latest one tried

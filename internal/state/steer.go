@@ -129,6 +129,14 @@ type Tickets map[string]int64
 // Of returns the latest ticket that covers a stack.
 func (t Tickets) Of(stack string) int64 { return max(t[stack], t[""]) }
 
+// Latest returns the latest ticket of all.
+func (t Tickets) Latest() (latest int64) {
+	for _, ticket := range t {
+		latest = max(latest, ticket)
+	}
+	return latest
+}
+
 // Tickets returns the requests to sync, served or not.
 func (s *Store) Tickets(ctx context.Context) (Tickets, error) {
 	rows, err := s.db.QueryContext(ctx, `SELECT '', last_sync FROM serials UNION ALL SELECT stack, last_sync FROM boards WHERE last_sync > 0`)

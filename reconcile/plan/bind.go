@@ -59,7 +59,7 @@ func (p *planner) bind(r *resource, base *state.Record, pins map[string]string) 
 	}
 	want.Address, want.Stack, want.Name, want.OnDelete = node.Address, node.Stack, node.Name, node.OnDelete
 	want.Timeout, want.Superseded, want.Released, want.Pins = node.Timeout, false, nil, map[string]string{}
-	r.want, r.misses = &want, nil
+	r.want, r.misses, want.SecretPins = &want, nil, nil
 
 	want.Properties = r.kind.Substitute(node.Properties, refers, func(field *providers.Field, name value.Value) value.Value {
 		return p.resolve(r, field.Refers, name, pins).At(name.Pos())
@@ -105,7 +105,9 @@ func (p *planner) resolve(r *resource, collection providers.Collection, name val
 			return value.Unknown("")
 		}
 	}
-	r.want.Pins[key] = id
+	if r.want.Pins[key] = id; name.HasSecret() {
+		r.want.SecretPins = append(r.want.SecretPins, key)
+	}
 	if id == text {
 		return name
 	}

@@ -199,6 +199,7 @@ func sameRecord(a, b *state.Record) bool {
 	sameMarks := !a.Properties.HasSecret() && !b.Properties.HasSecret() || a.Properties.String() == b.Properties.String()
 	return a.Phase == b.Phase && a.Stack == b.Stack && a.Name == b.Name && a.OnDelete == b.OnDelete && a.Stillborn == b.Stillborn &&
 		a.Timeout == b.Timeout && slices.Equal(a.Needs, b.Needs) && slices.Equal(a.Released, b.Released) && maps.Equal(a.Pins, b.Pins) &&
+		slices.Equal(a.SecretPins, b.SecretPins) &&
 		a.Properties.Equal(b.Properties) && sameMarks && a.Attributes.Len() == b.Attributes.Len()
 }
 
