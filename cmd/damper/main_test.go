@@ -40,7 +40,7 @@ func TestCommands(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": statusCmd, "eventually": eventuallyCmd, "writes": writesCmd, "names": namesCmd, "field": fieldCmd,
-			"commit": commitCmd, "replace": replaceCmd,
+			"commit": commitCmd, "freeport": freeportCmd, "rename": renameCmd, "replace": replaceCmd,
 			"systemd": systemdCmd, "hangup": hangupCmd, "heard": heardCmd, "webhook": webhookCmd,
 		},
 	})
