@@ -72,7 +72,7 @@ func (f clientFlags) remote() (*api.Client, error) {
 	}
 	token := strings.TrimSpace(os.Getenv("DAMPER_API_TOKEN"))
 	if f.tokenFile != "" {
-		if token, err = readSecretFile(f.tokenFile); err != nil {
+		if token, err = readSecretFile("--api-token-file", f.tokenFile); err != nil {
 			return nil, err
 		}
 	}
@@ -110,16 +110,6 @@ func privateURL(flag, text string) (*url.URL, error) {
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
-
-// readSecretFile leaves out what editors add.
-func readSecretFile(file string) (string, error) {
-	content, err := os.ReadFile(file)
-	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
-	if err == nil && secret == "" {
-		err = fmt.Errorf("%s is empty", file)
-	}
-	return secret, err
-}
 
 // quiet is the log of a command that serves itself, which has only failures to tell.
 func quiet(cmd *cobra.Command) *slog.Logger {

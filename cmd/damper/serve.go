@@ -72,7 +72,7 @@ func (f *apiFlags) options() (options server.Options, err error) {
 		return options, err
 	}
 	if f.webhookSecretFile != "" {
-		if options.WebhookSecret, err = readSecretFile(f.webhookSecretFile); err != nil {
+		if options.WebhookSecret, err = readSecretFile("--webhook-secret-file", f.webhookSecretFile); err != nil {
 			return options, err
 		}
 		if len(options.WebhookSecret) < shortestWebhookSecret {
@@ -114,7 +114,7 @@ func (f *apiFlags) checkOIDC() error {
 	case len(f.oidc.Operators)+len(f.oidc.Viewers) == 0:
 		err = errors.New("--oidc-issuer needs --oidc-operator or --oidc-viewer, or nobody could sign in")
 	case f.oidcSecretFile != "":
-		f.oidc.ClientSecret, err = readSecretFile(f.oidcSecretFile)
+		f.oidc.ClientSecret, err = readSecretFile("--oidc-client-secret-file", f.oidcSecretFile)
 	}
 	return err
 }
