@@ -43,7 +43,15 @@ type Kind struct {
 	// AwaitsGuest reports whether the resource waits for a guest to call back.
 	// It is then refused before any write unless Damper listens for guests.
 	AwaitsGuest func(properties value.Value) bool
+	// SystemDisk is set for kinds that run a guest. It returns the reference of the resource whose renewal makes
+	// the guest boot as if for the first time, or null if that is the object itself.
+	SystemDisk func(properties value.Value) value.Value
+	// Token is set for kinds that guests signal. It returns a text that a guest needs for that, once attributes tell it.
+	Token func(attributes value.Value) string
 }
+
+// BootsField is set by the planner on what waits for guests within a rolling update: when each first booted, in RFC 3339.
+const BootsField = "boots"
 
 // Data is what an object holds that cannot be rebuilt from git.
 type Data int

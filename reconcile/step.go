@@ -113,7 +113,7 @@ func (s *step) release(ctx context.Context) error {
 func (s *step) create(ctx context.Context, driver providers.Driver) error {
 	c := s.change
 	resent := c.Have != nil && c.Have.Mark == c.Want.Mark
-	intent := s.edit(c.Want, func(r *state.Record) { r.Phase, r.Since = state.Intended, time.Now() })
+	intent := s.edit(c.Want, func(r *state.Record) { r.Phase, r.Since, r.Born = state.Intended, time.Now(), time.Now() })
 	if reserver, ok := driver.(providers.Reserver); ok && !resent {
 		var err error
 		if intent.Private, err = reserver.Reserve(ctx, intent.Instance()); err != nil {
@@ -150,6 +150,9 @@ func (s *step) update(ctx context.Context, driver providers.Driver) error {
 	c := s.change
 	begun := s.edit(c.Want, func(r *state.Record) {
 		r.Properties, r.Pins, r.Since = c.Have.Properties, c.Have.Pins, time.Now()
+		if c.Destructive {
+			r.Born = r.Since
+		}
 		if r.Phase != state.Creating {
 			r.Phase = state.Updating
 		} else if c.Kind.Holds(c.Have.Properties) != providers.NoData {
@@ -165,6 +168,9 @@ func (s *step) update(ctx context.Context, driver providers.Driver) error {
 
 	ended := s.edit(begun, func(r *state.Record) {
 		keepNotes(r, receipt)
+		if errors.Is(err, providers.ErrRefused) || len(receipt.Remaining) > 0 {
+			r.Born = c.Have.Born // the rebuild is yet to come
+		}
 		if err != nil {
 			return
 		}

@@ -54,6 +54,9 @@ type Node struct {
 	// Deferred marks the closing barrier of a subtree whose shape is not known yet.
 	// Nothing recorded within its address is pruned.
 	Deferred bool
+	// Member is set on what waits for guests within a rolling update: it is the member that holds the node.
+	// The wait begins again when those guests are replaced or rebuilt.
+	Member Address
 	// Generated means that the compiler chose the type, and no template named it.
 	Generated bool
 

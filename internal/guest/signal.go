@@ -78,7 +78,7 @@ func record(history []state.Signal, signal state.Signal) ([]state.Signal, error)
 		}
 	}
 	if previous >= 0 && history[previous].Failed == signal.Failed {
-		signal.At = history[previous].At
+		signal.At, signal.Repeated = history[previous].At, signal.At
 		history[previous] = signal
 	} else {
 		history = append(history, signal)
@@ -148,4 +148,14 @@ func Verdict(handle *state.Inbox, start time.Time, count int) (providers.Status,
 		note += "; no guest has called the handle at " + handle.BaseURL
 	}
 	return providers.Busy, note
+}
+
+// VerdictSince is Verdict for a guest that first booted at a time, and so owes signals of its own.
+func VerdictSince(handle *state.Inbox, boot time.Time, count int) (providers.Status, string) {
+	if count == 0 {
+		return providers.Ready, ""
+	}
+	recent := *handle
+	recent.Signals = slices.DeleteFunc(slices.Clone(handle.Signals), func(s state.Signal) bool { return s.At.Before(boot) && s.Repeated.Before(boot) })
+	return Verdict(&recent, time.Now(), count)
 }

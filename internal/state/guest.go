@@ -46,11 +46,12 @@ const (
 
 // Signal is a guest's word to a wait condition. It overrides earlier ones with the same ID.
 type Signal struct {
-	ID     string    `json:"id"`
-	At     time.Time `json:"at"`
-	Failed bool      `json:"failed,omitempty"`
-	Reason string    `json:"reason"`
-	Data   string    `json:"data"` // JSON
+	ID       string    `json:"id"`
+	At       time.Time `json:"at"`
+	Repeated time.Time `json:"repeated,omitzero"` // when it last came again
+	Failed   bool      `json:"failed,omitempty"`
+	Reason   string    `json:"reason"`
+	Data     string    `json:"data"` // JSON
 }
 
 // Job is one run of a deployment on its server.

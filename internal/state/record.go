@@ -33,6 +33,8 @@ type Record struct {
 	Phase      Phase          `json:"phase"`
 	Since      time.Time      `json:"since"`
 	Superseded bool           `json:"superseded,omitempty"`
+	// Born is when the object was made, or last rebuilt. It is zero for one that Damper took over.
+	Born time.Time `json:"born,omitzero"`
 	// Stillborn means that the object was seen to fail before it was ever ready, so it holds no data.
 	Stillborn bool `json:"stillborn,omitempty"`
 	// Worked means that the object was ready before the updates that complete its creation.

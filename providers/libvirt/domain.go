@@ -33,9 +33,10 @@ var domainKind = &kind{
 			{Name: "interfaces", Doc: "For each interface, its `mac` and its `addresses`.", Follows: []string{"xml"}},
 			{Name: "restart_pending", Doc: "In outputs, whether it runs with other settings than it will have after its next start."},
 		},
-		Prepare: prepareDomain,
-		Derive:  deriveName,
-		Links:   domainLinks,
+		Prepare:    prepareDomain,
+		Derive:     deriveName,
+		Links:      domainLinks,
+		SystemDisk: systemDisk,
 	},
 	driver: func(h *host) providers.Driver { return domainDriver{h} },
 }
@@ -256,6 +257,14 @@ func disksCost(have, want value.Value) providers.Cost {
 		}
 	}
 	return providers.Update
+}
+
+// systemDisk is never null: a new domain on an old disk is no new guest to cloud-init.
+func systemDisk(p value.Value) value.Value {
+	if volume := p.Get("disks").Index(0).Get("volume"); !volume.IsNull() {
+		return volume
+	}
+	return value.String("")
 }
 
 func domainLinks(p value.Value) providers.Links {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/damperhq/damper/internal/guest"
@@ -38,9 +39,13 @@ func (d deployment) Find(ctx context.Context, want providers.Instance) ([]string
 	return []string{receipt(want).ID}, nil
 }
 
-func (d deployment) Update(ctx context.Context, have, want providers.Instance, _ []string) (providers.Receipt, error) {
+func (d deployment) Update(ctx context.Context, have, want providers.Instance, changed []string) (providers.Receipt, error) {
+	action := actionUpdate
+	if slices.Contains(changed, providers.BootsField) && runsOn(want.Properties, actionCreate) {
+		action = actionCreate // to a rebuilt guest it is new
+	}
 	have.Properties = want.Properties
-	return providers.Receipt{}, d.run(ctx, have, actionUpdate)
+	return providers.Receipt{}, d.run(ctx, have, action)
 }
 
 func (d deployment) Delete(ctx context.Context, have providers.Instance) error {

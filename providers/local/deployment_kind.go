@@ -23,7 +23,7 @@ var (
 )
 
 func deploymentKind(name, doc string, more ...providers.Field) *providers.Kind {
-	rerun := []string{"config", "input_values", "actions", "name"}
+	rerun := []string{"config", "input_values", "actions", "name", providers.BootsField}
 	return &providers.Kind{
 		Type:       name,
 		Doc:        doc,
@@ -40,6 +40,10 @@ func deploymentKind(name, doc string, more ...providers.Field) *providers.Kind {
 			{
 				Name: "signal_transport", Default: cfnSignal, Allowed: []string{cfnSignal, tempURLSignal, heatSignal, zaqarSignal, noSignal},
 				Doc: "With NO_SIGNAL nothing waits. Under any other the guest answers at Damper's URL.",
+			},
+			{
+				Name: providers.BootsField, Type: providers.List, Internal: true, Cost: providers.Update, CostOf: costOfBoots,
+				Doc: "Within a rolling update, when its server first booted. A rebuilt server gets the job again.",
 			},
 		}, more...),
 		Attributes: []providers.Attribute{
@@ -72,6 +76,14 @@ func declaresOutput(properties value.Value, name string) bool {
 	return outputs.IsUnknown() || slices.ContainsFunc(outputs.Items(), func(output value.Value) bool {
 		return part(output, "name").IsUnknown() || plain(output, "name") == name
 	})
+}
+
+// costOfBoots runs nothing for a group that only gains or loses its update policy.
+func costOfBoots(have, want value.Value) providers.Cost {
+	if have.Get(providers.BootsField).IsEmpty() || want.Get(providers.BootsField).IsEmpty() {
+		return providers.Free
+	}
+	return providers.Update
 }
 
 func costOfInputs(have, want value.Value) providers.Cost {

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"regexp"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/guest"
@@ -35,6 +36,7 @@ var handleKind = &providers.Kind{
 		{Name: "signal", Doc: "JSON text with the URL as alarm_url. For CFN_SIGNAL and TEMP_URL_SIGNAL."},
 	},
 	AwaitsGuest: func(properties value.Value) bool { return plain(properties, "signal_transport") != noSignal },
+	Token:       tokenIn,
 }
 
 var cfnHandleKind = &providers.Kind{
@@ -43,6 +45,16 @@ var cfnHandleKind = &providers.Kind{
 	Reference:   "url",
 	Attributes:  []providers.Attribute{{Name: "url", Doc: "The URL, which get_resource gives too."}},
 	AwaitsGuest: func(value.Value) bool { return true },
+	Token:       tokenIn,
+}
+
+var tokenInURL = regexp.MustCompile(regexp.QuoteMeta(guest.Prefix) + `([\w-]+)`)
+
+func tokenIn(attributes value.Value) string {
+	if match := tokenInURL.FindStringSubmatch(attributes.Key()); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 func plainTransport(v value.Value) (value.Value, error) {

@@ -29,6 +29,7 @@ func New(hub *guest.Hub) *Provider {
 	add(testResourceKind, testResource{})
 	add(delayKind, delay{})
 	add(pauseKind, pause{})
+	add(healthKind, health{hub: hub})
 	add(handleKind, handle{hub: hub})
 	add(cfnHandleKind, cfnHandle{hub: hub})
 	add(conditionKind, condition{hub: hub, spelling: heatSpelling})

@@ -132,6 +132,7 @@ type machine struct {
 	*rig
 	userData, pollURL string
 	off               chan struct{}
+	properties        value.Value
 }
 
 func (m *machine) signal(body string) {
@@ -180,7 +181,11 @@ type servers struct {
 	rig *rig
 }
 
-var serverKind = &providers.Kind{Type: "Test::Server", Fields: []providers.Field{{Name: "user_data"}}}
+var serverKind = &providers.Kind{
+	Type:       "Test::Server",
+	Fields:     []providers.Field{{Name: "user_data"}, {Name: "image", Cost: providers.Rebuild}, {Name: "label", Cost: providers.Update}},
+	SystemDisk: func(value.Value) value.Value { return value.Null },
+}
 
 func (servers) Name() string                                               { return "servers" }
 func (servers) Kinds() []*providers.Kind                                   { return []*providers.Kind{serverKind} }
@@ -188,13 +193,17 @@ func (s servers) Open(context.Context, string) (providers.Session, error)  { ret
 func (s servers) Driver(*providers.Kind) providers.Driver                  { return s }
 func (servers) Find(context.Context, providers.Instance) ([]string, error) { return nil, nil }
 
-func (servers) Update(context.Context, providers.Instance, providers.Instance, []string) (providers.Receipt, error) {
-	return providers.Receipt{}, nil
+func (s servers) Update(ctx context.Context, have, want providers.Instance, changed []string) (providers.Receipt, error) {
+	if !slices.Contains(changed, "image") {
+		return providers.Receipt{}, nil
+	}
+	s.rig.powerOff(have.ID)
+	return s.Create(ctx, want)
 }
 
 func (s servers) Create(ctx context.Context, want providers.Instance) (providers.Receipt, error) {
 	metadata, err := s.rig.hub.Enroll(ctx, want)
-	m := &machine{s.rig, want.Properties.Get("user_data").Reveal().Text(), urlPattern.FindString(metadata.Reveal().String()), make(chan struct{})}
+	m := &machine{s.rig, want.Properties.Get("user_data").Reveal().Text(), urlPattern.FindString(metadata.Reveal().String()), make(chan struct{}), want.Properties}
 	s.rig.mu.Lock()
 	defer s.rig.mu.Unlock()
 	s.rig.booted[string(want.Mark)] = m

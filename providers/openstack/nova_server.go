@@ -19,6 +19,7 @@ var serverKind = &kind{
 		Doc:        "A virtual machine. Whether it is running is left to its operators, and is not drift.",
 		Collection: servers.name,
 		Data:       providers.Disposable,
+		SystemDisk: func(value.Value) value.Value { return value.Null }, // a new server has a new instance ID, even on an old volume
 		Fields: []providers.Field{
 			{Name: "name", Doc: "The server's name.", DefaultsToName: true, Cost: providers.Update},
 			{Name: "flavor", Doc: "Its size. A change resizes it, or replaces it if flavor_update_policy says so.", Required: true, Refers: flavors.name,

@@ -64,6 +64,7 @@ func (p *planner) Place(placed *graph.Node) graph.Outcome {
 	}
 	if node.ExternalID.IsNull() {
 		p.prepare(r)
+		p.noteBoots(r)
 		p.decide(r)
 	} else {
 		p.inspect(r)

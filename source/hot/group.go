@@ -138,19 +138,17 @@ func (g *group) add(name string, member definition) {
 	member.in, member.name, member.address, member.file = g.inside, name, g.memberAddress(name), g.file
 	member.pos = member.typeName.OrAt(g.pos).Pos()
 	member.needs = slices.Concat(member.needs, g.awaited(name), []graph.Address{g.address.Start()})
+	if g.batches.rolling {
+		member.in.member = member.address
+	}
 	before := len(g.nodes)
 	g.names, g.members[name] = append(g.names, name), g.instantiate(&member)
-	if g.batches.update.pause > 0 {
-		g.batches.fingerprints = append(g.batches.fingerprints, fingerprint(g.nodes[before:]))
-	}
+	g.finish(member.address, g.nodes[before:])
 }
 
 // close places the closing barrier, and returns the group as functions see it.
 func (g *group) close(as instance) instance {
-	needs := []graph.Address{g.address.Start()}
-	for _, name := range g.names {
-		needs = append(needs, g.memberAddress(name))
-	}
+	needs := append(slices.Concat(g.batches.ends...), g.address.Start())
 	node := g.barrier(g.definition, g.address, needs, value.Map())
 	node.Deferred = g.shapeless
 	if g.place(node); g.shapeless {

@@ -44,6 +44,7 @@ func expandScalingGroup(base *group) instance {
 	count, known := toInt(size)
 	g.shapeless = g.shapeless || !known
 	g.batches.update = g.readPace(g.properties.Get("rolling_updates"), count, "min_in_service")
+	g.batches.rolling = !g.properties.Get("rolling_updates").IsNull()
 
 	count = g.size(count)
 	first := g.placeRoster(count)

@@ -120,7 +120,8 @@ func TestUpdatePoliciesBecomeEdges(t *testing.T) {
 	s := template(removable + policy)
 	s.after = s.expand(t)
 	s.after.wantNeeds("g[1]", "g/")
-	s.after.wantNeeds("g[2]", "g/", "g[0]")
+	s.after.wantNeeds("g[2]", "g/", "g/delay-2")
+	s.after.wantNeeds("g/delay-2", "g[0]", "g[1]")
 	s.expand(t).wantNeeds("g[2]", "g/", "g[1]")
 	template(removable + "    update_policy: {rolling_update: {pause_time: soon}}").try(t).wantFaults("pause_time must be a number")
 }
@@ -137,7 +138,7 @@ resources:
 	s.after = s.expand(t)
 	s.after.wantNeeds("g[1]", "g/")
 	s.after.wantNeeds("g[2]", "g/", "g/delay-2")
-	s.after.wantNeeds("g/delay-2", "g[0]")
+	s.after.wantNeeds("g/delay-2", "g[0]", "g[1]")
 	wantValue(t, s.after.nodes["g/delay-2"].Properties, "{min_wait: 5.0}")
 
 	w := s.expand(t)

@@ -121,6 +121,9 @@ func (x *expansion) node(d *definition, typeName string) *graph.Node {
 	if node.Properties.IsNull() {
 		node.Properties = value.Map().At(d.pos)
 	}
+	if typeName == softwareDeploymentType || typeName == structuredDeploymentType {
+		node.Member = d.in.member
+	}
 	if d.retained || d.in.retained {
 		node.OnDelete = graph.Retain
 	}
@@ -149,5 +152,6 @@ func (x *expansion) inner(d *definition, key string) scope {
 		retained: d.retained || d.in.retained,
 		sampled:  d.in.sampled,
 		timeout:  d.in.timeout,
+		member:   d.in.member,
 	}
 }

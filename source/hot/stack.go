@@ -19,6 +19,7 @@ type scope struct {
 	depth    int
 	retained bool
 	timeout  time.Duration
+	member   graph.Address // the innermost one of a rolling update that this lies in
 	// sampled holds the templates entered on the way here since it became unknown whether all this will exist.
 	// It is nil in a part of the stack that is certain.
 	sampled []*template
