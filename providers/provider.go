@@ -27,6 +27,12 @@ type Provider interface {
 	Open(ctx context.Context, cloud string) (Session, error)
 }
 
+// Regional is a Provider whose clouds have regions.
+type Regional interface {
+	// OpenRegion is Open for a region other than the one in the cloud's configuration, unless region is empty.
+	OpenRegion(ctx context.Context, cloud, region string) (Session, error)
+}
+
 // Session is a connection to one cloud. It is safe for concurrent use.
 type Session interface {
 	// Scope says where objects live, in words: for OpenStack, the project's ID and the region.

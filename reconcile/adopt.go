@@ -157,6 +157,7 @@ func (a *adopter) prepare(ctx context.Context) error {
 	if a.stack.Adopting = true; a.lease != nil {
 		if a.stack.Accepted == "" {
 			a.stack.Origin, a.stack.Manifest, a.stack.Cloud, a.stack.DependsOn = d.Origin, d.Pos.File, d.Inputs.Cloud, d.DependsOn
+			a.stack.Region = d.Inputs.Region
 		}
 		if err := a.saveStack(ctx); err != nil {
 			return err

@@ -119,7 +119,7 @@ func (r *Reconciler) declare(ctx context.Context, checkout *Checkout, stack *sou
 		Name: stack.Name, Origin: checkout.Origin, Revision: checkout.Revision, Pos: stack.Pos,
 		DependsOn: stack.DependsOn, Mode: cmp.Or(stack.Mode, source.Sync), AllowDestructive: stack.AllowDestructive,
 		IgnoreDrift: stack.IgnoreDrift, Moved: stack.Moved, PolicyDir: stack.PolicyDir,
-		Inputs: inputs{Cloud: cmp.Or(stack.Cloud, r.Cloud), Template: stack.Template, Environments: stack.Environments, URLs: source.Files{}},
+		Inputs: inputs{Cloud: cmp.Or(stack.Cloud, r.Cloud), Region: stack.Region, Template: stack.Template, Environments: stack.Environments, URLs: source.Files{}},
 	}}
 	if d.Waivers = checkout.waivers(); checkout.AllowUnset {
 		d.mayBeMapped = func(node *graph.Node) bool {

@@ -17,6 +17,7 @@ import (
 type connection struct {
 	catalog *providers.Catalog
 	cloud   string
+	region  string
 	pos     diag.Pos          // where the stack is declared
 	built   map[string]string // by provider, the scope in which the stack has objects
 
@@ -32,7 +33,7 @@ func (c *connection) open(ctx context.Context, provider providers.Provider) (pro
 	if c.sessions[name] != nil || c.failures[name] != nil {
 		return c.sessions[name], c.failures[name]
 	}
-	session, err := provider.Open(ctx, c.cloud)
+	session, err := c.dial(ctx, provider)
 	if scope, ok := c.built[name]; err == nil && ok && scope != session.Scope() {
 		err = fmt.Errorf("the stack was built in %s, but the credentials are for %s", scope, session.Scope())
 	}
@@ -42,6 +43,13 @@ func (c *connection) open(ctx context.Context, provider providers.Provider) (pro
 	}
 	c.sessions[name] = session
 	return session, nil
+}
+
+func (c *connection) dial(ctx context.Context, provider providers.Provider) (providers.Session, error) {
+	if regional, ok := provider.(providers.Regional); ok {
+		return regional.OpenRegion(ctx, c.cloud, c.region)
+	}
+	return provider.Open(ctx, c.cloud)
 }
 
 func (c *connection) driver(ctx context.Context, kind *providers.Kind) (providers.Driver, error) {
@@ -106,7 +114,7 @@ func (a *answers) hasCloud(provider providers.Provider) bool {
 	if _, built := a.built[provider.Name()]; built || a.cloud != "" {
 		return true
 	}
-	_, err := provider.Open(a.ctx, "")
+	_, err := a.dial(a.ctx, provider)
 	return err == nil
 }
 

@@ -239,7 +239,7 @@ func (c *comparison) addRemoved(ctx context.Context) {
 		}
 		d := &Desired{removal: true, declaration: declaration{
 			Name: was.Name, Mode: was.Mode, AllowDestructive: was.AllowDestructive, PolicyDir: was.PolicyDir, Pos: diag.Pos{File: was.Pos.File},
-			Inputs: inputs{Cloud: was.Inputs.Cloud},
+			Inputs: inputs{Cloud: was.Inputs.Cloud, Region: was.Inputs.Region},
 		}}
 		if c.base.AllowUnset {
 			d.Inputs.Template = key

@@ -1,7 +1,9 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -40,13 +42,16 @@ type Daemon struct {
 	checkout *Checkout
 	workers  map[string]*worker
 	ended    chan *worker
+	refetch  chan struct{}
 }
 
 // Run returns once ctx has ended and the calls under way have been recorded.
 func (d *Daemon) Run(ctx context.Context) {
-	d.workers, d.ended = map[string]*worker{}, make(chan *worker)
-	wanted := d.subscribe(state.PassWanted)
+	d.workers, d.ended, d.refetch = map[string]*worker{}, make(chan *worker), make(chan struct{}, 1)
+	wanted, statuses, daemons := d.subscribe(state.PassWanted), d.subscribe(state.StatusChanged), d.subscribe(state.DaemonsChanged)
 	defer wanted.cancel()
+	defer statuses.cancel()
+	defer daemons.cancel()
 	checkouts := make(chan *Checkout)
 	var following sync.WaitGroup
 	following.Go(func() { d.follow(ctx, checkouts) })
@@ -72,6 +77,10 @@ func (d *Daemon) Run(ctx context.Context) {
 			d.callAll(ctx)
 		case <-wanted.ready:
 			d.call(ctx, wanted.take())
+		case <-statuses.ready:
+			d.remirror(statuses.take())
+		case <-daemons.ready:
+			d.reshare()
 		case <-stirs.ready:
 			stirs.serve(d.workers)
 		case <-approvals.C:
@@ -95,12 +104,10 @@ func (d *Daemon) callAll(ctx context.Context) {
 // call makes the named stacks due. The empty name stands for all.
 func (d *Daemon) call(ctx context.Context, names map[string]bool) {
 	if names[""] {
-		d.callAll(ctx)
+		d.enlist(ctx)
 	}
-	for name := range names {
-		if w := d.workers[name]; w != nil {
-			w.due = true
-		}
+	for _, w := range d.workers {
+		w.due = w.due || names[""] || names[w.name]
 	}
 }
 
@@ -156,9 +163,13 @@ func (d *Daemon) dispatch(ctx context.Context) {
 		if !w.due || w.stop != nil {
 			continue
 		}
+		if w.elsewhere = !d.Tends(w.name); w.elsewhere {
+			d.mirror(ctx, w)
+			continue
+		}
 		upstream, waiting := map[string]*Result{}, false
 		for _, other := range d.upstream(w) {
-			waiting = waiting || other.due || other.stop != nil
+			waiting = waiting || other.due || other.stop != nil || other.awaited
 			if other.checkout == d.checkout {
 				upstream[other.name] = other.result
 			}
@@ -183,17 +194,35 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 	go func() {
 		defer func() { d.ended <- w }()
 		began := time.Now()
-		var desired *Desired
-		if stack != nil {
-			desired = d.declare(ctx, checkout, stack, upstream)
-		} else {
-			desired = d.retire(ctx, checkout, abandoned, nil)
-		}
-		if result := d.Apply(ctx, desired, options); ctx.Err() == nil {
+		if result := d.work(ctx, checkout, w.name, abandoned, upstream, options); ctx.Err() == nil && result != nil {
 			result.Took = time.Since(began)
-			w.outcome = outcome{checkout: checkout, result: result, removal: desired.removal}
+			w.outcome = outcome{checkout: checkout, result: result, removal: stack == nil}
 		}
 	}()
+}
+
+// work is one pass. It returns nil if that came to nothing, because other daemons have moved on.
+func (d *Daemon) work(ctx context.Context, checkout *Checkout, name string, abandoned *state.Stack, upstream map[string]*Result, options Options) *Result {
+	stack := checkout.stack(name)
+	upstream, err := d.imported(ctx, stack, upstream)
+	options.admit = func(ctx context.Context) error {
+		return cmp.Or(d.owns(ctx, name, checkout.Origin), d.upToDate(ctx, checkout, stack, upstream))
+	}
+	// Asked ahead of the lease as well, so as not to queue for another repository's stack.
+	result := &Result{Stack: name, Condition: state.Failed, Err: cmp.Or(err, d.owns(ctx, name, checkout.Origin))}
+	if result.Err == nil && stack != nil {
+		result = d.Apply(ctx, d.declare(ctx, checkout, stack, upstream), options)
+	} else if result.Err == nil {
+		result = d.Apply(ctx, d.retire(ctx, checkout, abandoned, nil), options)
+	}
+	if other, ok := errors.AsType[notOurs](result.Err); ok {
+		return foreign(checkout, other.Stack)
+	}
+	if errors.Is(result.Err, errOutdated) || errors.Is(result.Err, state.ErrLeaseLost) {
+		d.Log.Info("the pass is dropped", "stack", name, "reason", result.Err)
+		return nil
+	}
+	return result
 }
 
 // review takes in the end of a pass.
@@ -201,10 +230,15 @@ func (d *Daemon) review(w *worker) {
 	w.stop()
 	ended := w.outcome
 	w.stop, w.outcome = nil, outcome{}
-	if ended.result == nil {
+	if w.awaited = ended.result == nil && d.Store.Shared(); ended.result == nil {
 		return
 	}
-	d.logOutcome(w, ended)
+	if !ended.mirrored {
+		d.logOutcome(w, ended)
+	}
+	if ended.result.foreign != (w.result != nil && w.result.foreign) {
+		nudge(d.refetch) // the source's status tells of it
+	}
 	news := w.checkout != ended.checkout || w.result.built != ended.result.built || !w.result.Outputs.Equal(ended.result.Outputs) && ended.result.built
 	w.checkout, w.result = ended.checkout, ended.result
 	w.backOff(d.Interval)
@@ -218,7 +252,7 @@ func (d *Daemon) review(w *worker) {
 			other.due = true
 		}
 	}
-	if d.Passed != nil {
+	if d.Passed != nil && !ended.mirrored && !ended.result.foreign {
 		d.Passed(ended.checkout.Revision, ended.result)
 	}
 }

@@ -77,6 +77,7 @@ type declaration struct {
 // inputs decide what is built.
 type inputs struct {
 	Cloud        string                  `json:"cloud"`
+	Region       string                  `json:"region,omitempty"`
 	Template     string                  `json:"template"`
 	Environments []string                `json:"environments"`
 	Parameters   value.Stored            `json:"parameters"`
@@ -137,6 +138,11 @@ func (r *Reconciler) lastGood(ctx context.Context, refused *Desired) (*Desired, 
 	return good, nil
 }
 
+// whereabouts returns the inputs that removing a recorded stack takes.
+func (r *Reconciler) whereabouts(stack *state.Stack) inputs {
+	return inputs{Cloud: cmp.Or(stack.Cloud, r.Cloud), Region: stack.Region}
+}
+
 // Removal returns the wish to destroy a stack, from its record alone.
 func (r *Reconciler) Removal(ctx context.Context, name string) (*Desired, error) {
 	stack, err := r.Store.Stack(ctx, name)
@@ -144,7 +150,7 @@ func (r *Reconciler) Removal(ctx context.Context, name string) (*Desired, error)
 		return nil, err
 	}
 	return &Desired{
-		declaration: declaration{Name: name, Origin: stack.Origin, Mode: source.Sync, Inputs: inputs{Cloud: cmp.Or(stack.Cloud, r.Cloud)}},
+		declaration: declaration{Name: name, Origin: stack.Origin, Mode: source.Sync, Inputs: r.whereabouts(stack)},
 		removal:     true,
 	}, nil
 }

@@ -23,7 +23,8 @@ func Followed(ctx context.Context, store *state.Store) ([]*SourceStatus, error) 
 
 // follow sends a checkout for each new revision of the source.
 func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
-	changed := make(chan struct{}, 1)
+	changed := d.refetch
+	defer d.Store.Offer(d.Source.Origin(), state.Absent)
 	defer d.Store.Subscribe(state.FetchWanted, func(origin string) {
 		if origin == "" || origin == d.Source.Origin() {
 			nudge(changed)
@@ -37,33 +38,21 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 	var trouble, stored string
 	for {
 		tickets, _ := d.Store.Tickets(ctx) // a state that fails does so in the passes too
-		revision, err := d.Source.Fetch(ctx)
+		revision, behind, err := d.fetch(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		if d.Polled != nil {
-			d.Polled(d.Source.Origin(), err)
-		}
-		if now := fmt.Sprint(err); now != trouble && err != nil {
-			d.Log.Error("cannot read the source; drift is still repaired", "source", d.Source.Origin(), "error", err)
-		} else if now != trouble && trouble != "" {
-			d.Log.Info("the source can be read again", "source", d.Source.Origin())
-		}
-		trouble = fmt.Sprint(err)
-
-		if latest == nil || revision != nil && revision.ID != latest.Revision {
+		trouble = d.logFetch(err, trouble)
+		if latest == nil || revision != nil && revision.ID != latest.Revision || behind && latest.Revision != "" {
 			latest = d.checkOut(revision, err)
+			d.offer(latest)
 			latest.answer(tickets)
 			select {
 			case checkouts <- latest:
 			case <-ctx.Done():
 			}
 		}
-		status := SourceStatus{Origin: latest.Origin, Revision: latest.Revision, Problems: lines(diag.Split(errors.Join(err, latest.Err)).Err())}
-		status.Stacks, status.Synced = latest.names(), tickets.Latest()
-		if hash(status) != stored && d.Store.SaveSourceStatus(ctx, status) == nil { // a state that fails does so in the passes too
-			stored = hash(status)
-		}
+		stored = d.saveStatus(ctx, latest, tickets, err, stored)
 		latest.answer(tickets)
 		select {
 		case <-changed:
@@ -72,6 +61,31 @@ func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 			return
 		}
 	}
+}
+
+// logFetch tells of a failure when it is new, and when it has passed. It takes and returns the text of the latest.
+func (d *Daemon) logFetch(err error, trouble string) string {
+	if d.Polled != nil {
+		d.Polled(d.Source.Origin(), err)
+	}
+	if now := fmt.Sprint(err); now != trouble && err != nil {
+		d.Log.Error("cannot read the source; drift is still repaired", "source", d.Source.Origin(), "error", err)
+	} else if now != trouble && trouble != "" {
+		d.Log.Info("the source can be read again", "source", d.Source.Origin())
+	}
+	return fmt.Sprint(err)
+}
+
+// saveStatus stores the source's status if it is news. It takes and returns the hash of the one that it stored last.
+func (d *Daemon) saveStatus(ctx context.Context, latest *Checkout, tickets state.Tickets, err error, stored string) string {
+	problems := diag.Split(errors.Join(err, latest.Err, d.takenNames(ctx, latest)))
+	status := SourceStatus{Origin: latest.Origin, Revision: latest.Revision, Problems: lines(problems.Err())}
+	status.Stacks, status.Synced = latest.names(), tickets.Latest()
+	lastWord := d.Store.Shared() && d.Tends(".source")                                        // over a daemon that has trouble of its own, or had
+	if (hash(status) != stored || lastWord) && d.Store.SaveSourceStatus(ctx, status) == nil { // a state that fails does so in the passes too
+		return hash(status)
+	}
+	return stored
 }
 
 // watch tells of changes to the source. A watch breaks when its folder is replaced, so it is set up again.

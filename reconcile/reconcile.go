@@ -9,6 +9,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/damperhq/damper/internal/fence"
 	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/internal/sops"
 	"github.com/damperhq/damper/internal/state"
@@ -80,6 +81,7 @@ type Result struct {
 	last       *plan.Plan // the one that a pass which converged ended with
 	heldUntil  time.Time
 	unfinished bool             // it ended while objects were still busy
+	foreign    bool             // the stack's name belongs to another repository
 	digest     string           // of the source
 	failures   map[string]error // by slot
 	unheard    []string         // the rules that had too little to go on
@@ -118,6 +120,8 @@ type Options struct {
 	resting    map[string]error // slots that failed lately, and are not tried in this pass
 	// yieldAfter ends a pass that only waits, so that the next one can look for drift.
 	yieldAfter time.Duration
+	// admit is asked under the lease whether the pass may begin.
+	admit func(context.Context) error
 	// stirred has such a pass look for drift at once.
 	stirred <-chan struct{}
 }
@@ -142,6 +146,16 @@ func (r *Reconciler) Apply(ctx context.Context, desired *Desired, options Option
 		return &Result{Stack: desired.Name, Condition: state.Failed, Err: err}
 	}
 	defer lease.Release()
+	ctx, unbind := lease.Bind(ctx)
+	defer unbind()
+	if options.admit != nil {
+		err = options.admit(ctx)
+	} else {
+		err = r.borrow(ctx, desired)
+	}
+	if err != nil {
+		return &Result{Stack: desired.Name, Condition: state.Failed, Err: err}
+	}
 
 	head := r.newPass(desired, lease, options)
 	result := head.run(ctx)
@@ -153,6 +167,10 @@ func (r *Reconciler) Apply(ctx context.Context, desired *Desired, options Option
 			repair.repairing = true
 			result.Repair = repair.run(ctx)
 		}
+	}
+	if err := fence.Of(ctx).Err(); err != nil {
+		result.Condition, result.Err = state.Failed, err
+		return result
 	}
 	conclude := head.conclude
 	if ctx.Err() != nil {

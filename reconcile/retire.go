@@ -27,7 +27,7 @@ func (r *Reconciler) retire(ctx context.Context, checkout *Checkout, stack *stat
 	var last declaration
 	err := r.Store.Source(ctx, stack.Name, &last)
 	d.declaration = declaration{
-		Name: stack.Name, Origin: stack.Origin, Revision: checkout.Revision, Inputs: inputs{Cloud: cmp.Or(stack.Cloud, r.Cloud)},
+		Name: stack.Name, Origin: stack.Origin, Revision: checkout.Revision, Inputs: r.whereabouts(stack),
 		Mode: source.Mode(stack.Mode), AllowDestructive: stack.AllowDestructive, PolicyDir: last.PolicyDir, Waivers: checkout.waivers(),
 	}
 	book := checkout.rulebook(ctx, d.PolicyDir)
@@ -40,6 +40,9 @@ func (r *Reconciler) retire(ctx context.Context, checkout *Checkout, stack *stat
 	users, err := r.Dependants(ctx, stack.Name)
 	if users = slices.DeleteFunc(users, func(name string) bool { return leaving[name] }); len(users) > 0 {
 		err = fmt.Errorf("it has left the repository, but stack %s still depends on it", users[0])
+	}
+	if stack.Arriving {
+		err = errors.New("it has been reassigned to this repository, which does not declare it yet")
 	}
 	d.blocked = cmp.Or(err, r.awaitHeir(ctx, checkout, last.Inputs.Template, leaving))
 	return d

@@ -40,11 +40,12 @@ func (p *pass) accept(ctx context.Context) error {
 			}
 		}
 		stack.Mode, stack.AllowDestructive = string(d.Mode), d.AllowDestructive
+		stack.Origin, stack.Arriving = d.Origin, false
 	}
 	if !p.applied {
 		stack.Applied = ""
 	}
-	stack.Origin, stack.Manifest, stack.Cloud, stack.Accepted = d.Origin, d.Pos.File, d.Inputs.Cloud, p.digest
+	stack.Manifest, stack.Cloud, stack.Region, stack.Accepted = d.Pos.File, d.Inputs.Cloud, d.Inputs.Region, p.digest
 	// It uses the stacks that it used to until it has been built without them.
 	stack.DependsOn = slices.Compact(slices.Sorted(slices.Values(slices.Concat(stack.DependsOn, d.DependsOn))))
 	if err := p.saveStack(ctx); err != nil || d.Mode == source.Observe {

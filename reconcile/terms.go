@@ -144,7 +144,7 @@ func (c *comparison) settingTerms() (terms []Term) {
 	for _, stack := range c.head.Stacks {
 		before := c.base.stack(stack.Name)
 		if before == nil { // only what departs from the defaults is news
-			before = &source.Stack{Mode: source.Sync, Cloud: stack.Cloud, Pos: stack.Pos}
+			before = &source.Stack{Mode: source.Sync, Cloud: stack.Cloud, Region: stack.Region, Pos: stack.Pos}
 		}
 		old, now := settingsOf(before), settingsOf(stack)
 		for _, key := range slices.Sorted(maps.Keys(now)) {
@@ -166,7 +166,7 @@ func settingsOf(stack *source.Stack) map[string]string {
 		moves = append(moves, from+" to "+stack.Moved[from])
 	}
 	return map[string]string{
-		"declared in": stack.Pos.File, "cloud": stack.Cloud, "mode": string(stack.Mode), "destructive": destructive,
+		"declared in": stack.Pos.File, "cloud": stack.Cloud, "region": stack.Region, "mode": string(stack.Mode), "destructive": destructive,
 		"ignore_drift": strings.Join(stack.IgnoreDrift, ", "), "moved": strings.Join(moves, ", "),
 	}
 }

@@ -50,13 +50,15 @@ func (r *Reconciler) ReviewProposal(ctx context.Context, base *Checkout, proposa
 // A libvirt host needs no such check: a plan connects only to those of its records, and of the external objects that the veil lets by.
 func (r *Reconciler) staysHome(ctx context.Context, base, head *Checkout) (bool, error) {
 	for _, stack := range head.Stacks {
-		if !slices.ContainsFunc(base.Stacks, func(s *source.Stack) bool { return cmp.Or(s.Cloud, r.Cloud) == cmp.Or(stack.Cloud, r.Cloud) }) {
+		if !slices.ContainsFunc(base.Stacks, func(s *source.Stack) bool {
+			return cmp.Or(s.Cloud, r.Cloud) == cmp.Or(stack.Cloud, r.Cloud) && s.Region == stack.Region
+		}) {
 			return false, nil
 		}
 	}
 	recorded, err := r.Store.Stacks(ctx)
 	for _, stack := range recorded {
-		if stack.Origin != base.Origin && base.stack(stack.Name) == nil && head.stack(stack.Name) != nil {
+		if !belongs(stack, base.Origin) && head.stack(stack.Name) != nil {
 			return false, err
 		}
 	}

@@ -88,7 +88,7 @@ func (s *veiledStack) unchanged(address graph.Address, name string, wanted value
 func (s *veiledStack) mayRead(node *graph.Node) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := [3]string{s.desired.Inputs.Cloud, node.Type, value.List(node.ExternalID, node.Properties).Key()}
+	key := [3]string{s.desired.Inputs.Cloud + "\x00" + s.desired.Inputs.Region, node.Type, value.List(node.ExternalID, node.Properties).Key()}
 	if s.isBase() {
 		s.externals[key] = true
 	}

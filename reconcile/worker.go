@@ -22,6 +22,9 @@ type worker struct {
 	stirred      chan struct{}      // tells that pass of events
 	calmAt       time.Time          // when events have their whole allowance of passes again
 
+	elsewhere bool // another daemon tends it
+	awaited   bool // a pass over the checkout, by whichever daemon, is yet to end
+
 	checkout *Checkout // of the latest pass that ran to its end
 	result   *Result
 	setbacks map[string]setback // by slot
@@ -35,6 +38,7 @@ type outcome struct {
 	checkout *Checkout
 	result   *Result // nil if the pass was interrupted
 	removal  bool
+	mirrored bool // the pass was another daemon's
 }
 
 type setback struct {

@@ -15,6 +15,7 @@ const importKey, secretKey = "from_stack", "from_secret"
 func (d *draft) defaultable() map[string]func(value.Entry) {
 	return map[string]func(value.Entry){
 		"cloud":       func(e value.Entry) { d.Cloud = d.text(e) },
+		"region":      func(e value.Entry) { d.Region = d.text(e) },
 		"mode":        func(e value.Entry) { d.Mode = Mode(d.choice(e, string(Sync), string(Observe), string(Manual))) },
 		"destructive": func(e value.Entry) { d.AllowDestructive = d.choice(e, "approve", "allow") == "allow" },
 	}

@@ -18,6 +18,7 @@ type Stack struct {
 	Name         string
 	Pos          diag.Pos
 	Cloud        string
+	Region       string
 	Template     string
 	Environments []string
 	Parameters   value.Value // a map, without those in Imports and Secrets

@@ -3,11 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +25,7 @@ import (
 type app struct {
 	stateKey string
 	stateDir string
+	sharing  sharingFlags
 	stacks   []string
 	cloud    string
 	format   string
@@ -44,8 +42,9 @@ type app struct {
 
 func (a *app) register(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.stateDir, "state", "", "folder of the state (default $DAMPER_STATE, or ~/.local/state/damper)")
+	flags.StringVar(&a.stateDir, "state", "", "folder of the state, or a postgres:// URL (default $DAMPER_STATE, or ~/.local/state/damper)")
 	flags.StringVar(&a.stateKey, "state-key", "", "file with the state's key (default $DAMPER_STATE_KEY, or state.key in the state's folder)")
+	a.sharing.register(flags)
 	flags.StringSliceVar(&a.stacks, "stack", nil, "the stack to work on; may be repeated")
 	flags.StringVar(&a.cloud, "os-cloud", "", "entry of clouds.yaml for stacks that name none (default $OS_CLOUD)")
 	a.allow.register(flags)
@@ -68,42 +67,6 @@ func (a *app) printer(out io.Writer) *report.Printer {
 	printer := report.New(out)
 	printer.Verbose = a.verbose
 	return printer
-}
-
-// chosenState is empty unless the operator, or systemd, has named a folder.
-func (a *app) chosenState() string {
-	return cmp.Or(a.stateDir, os.Getenv("DAMPER_STATE"), os.Getenv("STATE_DIRECTORY"))
-}
-
-func (a *app) statePath() (string, error) {
-	if dir := a.chosenState(); dir != "" {
-		return dir, nil
-	}
-	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
-		return filepath.Join(dir, "damper"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("pass --state, since %w", err)
-	}
-	if home == serviceHome { // as after sudo -u damper
-		return home, nil
-	}
-	return filepath.Join(home, ".local", "state", "damper"), nil
-}
-
-var errNoState = errors.New("nothing has been applied")
-
-// openState opens the state. Unless it may create one, it fails with errNoState where there is none.
-func (a *app) openState(ctx context.Context, create bool) (*state.Store, error) {
-	dir, err := a.statePath()
-	if err != nil {
-		return nil, err
-	}
-	if !create && !state.Exists(dir) {
-		return nil, fmt.Errorf("%w with the state in %s; is --state right?", errNoState, dir)
-	}
-	return state.OpenWithKey(ctx, dir, cmp.Or(a.stateKey, os.Getenv("DAMPER_STATE_KEY")))
 }
 
 // reconciler takes a nil store and a nil hub where there is no state.

@@ -147,6 +147,7 @@ func (f botFlags) attach(daemon *reconcile.Daemon, repository git.Options) (func
 		return nil, err
 	}
 	b := bot.New(bot.Options{Forge: client, Git: proposals, Reconciler: daemon.Reconciler, Forks: bot.Forks(f.forks), Interval: daemon.Interval, Log: daemon.Log})
+	b.OnDuty = func() bool { return daemon.Tends(".forge") }
 	daemon.Moved = b.Hear
 	return b.Run, nil
 }

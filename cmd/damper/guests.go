@@ -79,10 +79,22 @@ func (f guestFlags) baseURL() (string, error) {
 
 func (f guestFlags) resolve(ctx context.Context, store *state.Store) (resolved, remembered guestFlags, err error) {
 	remembered = guestFlags{Derived: true}
-	if err = store.Setting(ctx, guestSetting, &remembered); err == nil {
+	if err = store.Setting(ctx, guestSetting, &remembered); err == nil && store.Shared() {
+		remembered, err = remembered.urlAlone()
+	}
+	if err == nil {
 		resolved, err = f.over(remembered)
 	}
+	if err == nil && store.Shared() && resolved.Derived && resolved.Listen != "" {
+		err = errors.New("with PostgreSQL, --listen needs --signal-url: the one address by which guests reach any daemon")
+	}
 	return resolved, remembered, err
+}
+
+// urlAlone is what the hosts of a shared state have in common. Each listens in its own way, or not at all.
+func (f guestFlags) urlAlone() (guestFlags, error) {
+	url, err := f.baseURL()
+	return guestFlags{URL: url, Derived: url == ""}, err
 }
 
 // foreseenURL returns the URL that an apply with these flags would give to guests.
@@ -108,9 +120,12 @@ func (f guestFlags) serve(ctx context.Context, store *state.Store, shared bool) 
 	if err != nil {
 		return nil, err
 	}
-	server := &guestServer{deaf: f.Listen == "", close: func() {}}
+	if store.Shared() && shared && strings.TrimSuffix(f.URL, "/") != remembered.URL && store.DaemonRunning() {
+		return nil, fmt.Errorf("the daemons that run give guests the URL %q; stop them to change it", remembered.URL)
+	}
+	server := &guestServer{deaf: f.Listen == "" && (f.URL == "" || !store.Shared()), close: func() {}}
 	var listener net.Listener
-	if !server.deaf && (!shared || f.Listen != remembered.Listen || !store.DaemonRunning()) {
+	if f.Listen != "" && (!shared || f.Listen != remembered.Listen || !store.DaemonRunning()) {
 		if listener, err = f.listen(); err != nil {
 			return nil, fmt.Errorf("listen for guests: %w", err)
 		}

@@ -19,7 +19,7 @@ import (
 )
 
 // daemonWide are the flags of all commands that cannot differ from one repository to the next.
-var daemonWide = []string{"state", "state-key", "local-dir", "stack", "format", "verbose", "timeout"}
+var daemonWide = []string{"state", "state-key", "local-dir", "lease", "stack", "format", "verbose", "timeout"}
 
 // repositoryFlags say where a repository is, and how to reach it.
 type repositoryFlags struct {
@@ -33,6 +33,7 @@ func (f *repositoryFlags) register(cmd *cobra.Command, interval time.Duration) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.git.URL, "repo", "", "URL of a git repository, or a local repository or folder")
 	flags.StringVar(&f.git.Branch, "branch", "", "branch to follow (default: the repository's own)")
+	flags.StringVar(&f.git.Tag, "tag", "", "in place of a branch, follow the highest version among the tags that match, such as 'v1.*'")
 	flags.Var(positive(&f.interval, interval), "interval", "time between polls of git, and between looks for drift")
 	flags.StringVar(&f.tokenFile, "git-token-file", "", "file with a token for https (default $DAMPER_GIT_TOKEN)")
 	flags.StringVar(&f.git.Username, "git-username", "", "user name that goes with the token")
@@ -147,10 +148,16 @@ func (f *repositoryFlags) open(stateDir string, private []string) (source.Source
 		if f.git.Branch != "" {
 			return nil, fmt.Errorf("%s is not a git repository, so it has no branch %s", f.git.URL, f.git.Branch)
 		}
+		if f.git.Tag != "" {
+			return nil, fmt.Errorf("%s is not a git repository, so it has no tags", f.git.URL)
+		}
 		if len(f.git.SignerFiles) > 0 {
 			return nil, fmt.Errorf("%s is not a git repository, so it has no signatures to check", f.git.URL)
 		}
 		return folder.Open(f.git.URL, private...)
+	}
+	if f.git.Tag != "" && f.bot.kind != noForge {
+		return nil, errors.New("--forge reviews pull requests against the branch that is followed, so it cannot go with --tag")
 	}
 	f.git.CacheDir = filepath.Join(stateDir, "git")
 	if f.tokenFile != "" {

@@ -66,6 +66,9 @@ func (a *app) run(cmd *cobra.Command, f runFlags, started func(*service)) error 
 		return fmt.Errorf("%s: %w", s.store.Dir(), err)
 	}
 	s.onClose(func() { _ = claim.Close() })
+	if err := s.join(repositories, f.guests); err != nil {
+		return err
+	}
 	if s.guests, err = f.guests.serve(ctx, s.store, false); err != nil {
 		return err
 	}

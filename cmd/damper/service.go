@@ -59,6 +59,29 @@ func (s *service) close() {
 	}
 }
 
+// join takes this daemon's place among those of a shared state.
+func (s *service) join(repositories []*repository, guests guestFlags) error {
+	url, err := guests.foreseenURL(s.cmd.Context(), s.store)
+	if err != nil {
+		return err
+	}
+	terms := map[string]string{"--signal-url": url}
+	var origins []string
+	for _, r := range repositories {
+		origin := r.source.Origin()
+		origins = append(origins, origin)
+		terms["the branch of "+origin], terms["the tag of "+origin], terms["the default cloud of "+origin] = r.git.Branch, r.git.Tag, r.app.defaultCloud()
+	}
+	s.onClose(s.store.Subscribe(state.TroubleChanged, func(string) {
+		if trouble := s.store.Trouble(); trouble != nil {
+			s.log.Error("cannot renew the leases; without them this daemon changes nothing", "state", s.store.String(), "error", trouble)
+		} else {
+			s.log.Info("the leases can be renewed again")
+		}
+	}))
+	return s.store.Join(s.cmd.Context(), origins, terms)
+}
+
 // follow gives each repository a loop and providers of its own, so that none has another's rights or waits for it.
 func (s *service) follow(repositories []*repository) error {
 	var origins, credentials []string

@@ -8,7 +8,7 @@ import (
 )
 
 func (a *app) stateCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "state", Short: "Back up the state, or change its key", RunE: runSubcommand}
+	cmd := &cobra.Command{Use: "state", Short: "Back up or move the state, change its key, or reassign stacks", RunE: runSubcommand}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write a copy of the database, even while the daemon runs",
@@ -29,9 +29,12 @@ func (a *app) stateCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "The new key is in %s. Earlier backups open only with the old one.\n", store.KeyFile())
+			if store.Shared() {
+				fmt.Fprintln(cmd.ErrOrStderr(), "Copy it to every other host before you start the daemons.")
+			}
 			return nil
 		}),
-	})
+	}, a.moveCommand(), a.reassignCommand())
 	return cmd
 }
 

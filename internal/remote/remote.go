@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/damperhq/damper/internal/fence"
 )
 
 const (
@@ -48,7 +50,7 @@ type Client struct {
 	done     chan struct{}
 }
 
-// Dial connects and logs in. ctx bounds only that: the connection lasts until Close.
+// Dial connects and logs in. ctx bounds only that: the connection lasts until Close, or the end of the lease in ctx.
 // Files are read at each call, so that a rotated key needs no restart.
 func Dial(ctx context.Context, config Config) (*Client, error) {
 	address := net.JoinHostPort(strings.Trim(config.Host, "[]"), strconv.Itoa(cmp.Or(config.Port, defaultPort)))
@@ -72,10 +74,12 @@ func dial(ctx context.Context, address string, config Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrHostKey, err)
 	}
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	plain, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
+	socket := &fence.Conn{Conn: plain}
+	socket.Serve(ctx)
 	keep := context.AfterFunc(ctx, func() { socket.Close() })
 	connection, channels, requests, err := ssh.NewClientConn(socket, address, &ssh.ClientConfig{
 		User: config.User, Auth: methods, HostKeyCallback: host.check, HostKeyAlgorithms: host.algorithms,

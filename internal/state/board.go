@@ -75,11 +75,6 @@ func (s *Store) touch(ctx context.Context, tx *sql.Tx, stack string, events ...a
 	return serials.Change, s.record(ctx, tx, stack, events...)
 }
 
-// querier is the database, or a transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
 const fromBoards = ` FROM stacks LEFT JOIN boards ON boards.stack = stacks.name WHERE stacks.status IS NOT NULL`
 
 func (s *Store) boards(ctx context.Context, db querier, detail, condition string, args ...any) ([]*Board, error) {

@@ -153,7 +153,15 @@ func (s *Store) ChangeNodeInstance(ctx context.Context, stack, id string, anchor
 }
 
 // Enlist gives this process a name under which others can tell, by Alive, that it has not died or left.
+// In a shared state the name lasts only as long as the leases do.
 func (s *Store) Enlist(ctx context.Context) (worker string, leave func(), err error) {
+	if s.pg != nil {
+		current, err := s.pg.office(ctx)
+		if err != nil {
+			return "", nil, err
+		}
+		return current.id, func() {}, nil
+	}
 	worker = ".worker-" + rand.Text()
 	lock, err := s.lock(ctx, worker, nil)
 	if err != nil {
@@ -164,6 +172,9 @@ func (s *Store) Enlist(ctx context.Context) (worker string, leave func(), err er
 
 // Alive reports whether a worker is still enlisted. One that cannot be asked about may be.
 func (s *Store) Alive(worker string) bool {
+	if s.pg != nil {
+		return s.pg.alive(worker)
+	}
 	lock := s.lockFile(worker)
 	defer lock.Close()
 	free, err := lock.TryRLock()

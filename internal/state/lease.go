@@ -7,37 +7,51 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/damperhq/damper/internal/fence"
 	"github.com/damperhq/damper/providers"
 	"github.com/gofrs/flock"
 )
 
-// ErrLeaseLost means that another process has written to the stack since this lease first did.
-var ErrLeaseLost = errors.New("another process has taken over the stack")
+// ErrLeaseLost means that the lease has run out, or another process has written to the stack since this lease first did.
+var ErrLeaseLost = fence.ErrBroken
 
 // Lease is the right to write one stack. It is safe for concurrent use.
 //
-// A file lock keeps others out, and dies with its process. Should that ever fail, the epoch
+// In SQLite a file lock keeps others out, and dies with its process. Should that ever fail, the epoch
 // fences the loser: it grows with a lease's first write, and every write checks it.
+// In PostgreSQL the lease is a row with an epoch of its own, which lasts as long as the process's tenure.
 type Lease struct {
-	store *Store
-	stack string
-	lock  *flock.Flock
+	store   *Store
+	stack   string
+	bind    func(context.Context) (context.Context, context.CancelFunc)
+	release func()
 
 	mu    sync.Mutex
 	epoch int64 // 0 until the first write, so that an idle pass writes nothing
 }
 
 // Acquire waits for a stack's lease. It calls waiting, if not nil, when another process has it.
-func (s *Store) Acquire(ctx context.Context, stack string, waiting func()) (*Lease, error) {
-	lock, err := s.lock(ctx, stack, waiting)
+func (s *Store) Acquire(ctx context.Context, stack string, waiting func()) (lease *Lease, err error) {
+	if s.pg != nil {
+		lease, err = s.pg.acquire(ctx, stack, waiting)
+	} else {
+		var lock *flock.Flock
+		lock, err = s.lock(ctx, stack, waiting)
+		// Closing the file frees the lock whatever it returns.
+		lease = &Lease{store: s, stack: stack, bind: context.WithCancel, release: func() { _ = lock.Close() }}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("lock stack %s: %w", stack, err)
 	}
-	return &Lease{store: s, stack: stack, lock: lock}, nil
+	return lease, nil
 }
 
+// Bind returns the context for work under the lease. If the lease runs out, the context
+// ends, and nothing more is written with it: neither to the state nor to a cloud.
+func (l *Lease) Bind(ctx context.Context) (context.Context, context.CancelFunc) { return l.bind(ctx) }
+
 // Release gives the lease up.
-func (l *Lease) Release() { _ = l.lock.Close() } // closing the file frees the lock whatever it returns
+func (l *Lease) Release() { l.release() }
 
 // Put stores records, all or none.
 func (l *Lease) Put(ctx context.Context, records ...*Record) error {
@@ -92,7 +106,8 @@ func (l *Lease) set(ctx context.Context, update string, data any) error {
 
 // write outlives a cancelled context: what the cloud has done has to be recorded.
 func (l *Lease) write(ctx context.Context, change func(context.Context, *sql.Tx) error) error {
-	ctx = context.WithoutCancel(ctx)
+	ctx, unbind := l.bind(context.WithoutCancel(ctx))
+	defer unbind()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var epoch int64

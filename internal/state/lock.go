@@ -38,7 +38,7 @@ func (s *Store) lock(ctx context.Context, name string, waiting func()) (*flock.F
 	return lock, err
 }
 
-// ClaimDaemon makes this process the state's one daemon, until the result is closed.
+// ClaimDaemon makes this process the one daemon of the state's folder, until the result is closed.
 func (s *Store) ClaimDaemon(ctx context.Context) (io.Closer, error) {
 	// Wait out a DaemonRunning in another process, which holds the lock for an instant.
 	ctx, cancel := context.WithTimeoutCause(ctx, 5*lockRetry, ErrDaemonRunning)
@@ -52,6 +52,10 @@ func (s *Store) ClaimDaemon(ctx context.Context) (io.Closer, error) {
 
 // DaemonRunning reports whether a daemon has claimed the state.
 func (s *Store) DaemonRunning() bool {
+	if s.pg != nil {
+		daemons, _ := s.Daemons(s.pg.life) // none that is cut off from the state does anything
+		return len(daemons) > 0
+	}
 	lock := s.lockFile(".daemon")
 	defer lock.Close()
 	free, err := lock.TryRLock()

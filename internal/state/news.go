@@ -13,6 +13,9 @@ const (
 	PassWanted    Topic = "pass"   // a stack
 	FetchWanted   Topic = "fetch"  // a repository, by its origin
 	StatusChanged Topic = "status" // a stack
+
+	DaemonsChanged Topic = "daemons" // none; Tends may answer otherwise now
+	TroubleChanged Topic = "trouble" // none; see Trouble
 )
 
 type subscriber struct {
@@ -22,10 +25,9 @@ type subscriber struct {
 
 type subscribers struct{ all sync.Map }
 
-// deliver takes the empty topic for all of them.
 func (s *subscribers) deliver(topic Topic, subject string) {
 	for key := range s.all.Range {
-		if each := key.(*subscriber); each.topic == topic || topic == "" {
+		if each := key.(*subscriber); each.topic == topic {
 			each.hear(subject)
 		}
 	}
@@ -35,12 +37,17 @@ func (s *subscribers) deliver(topic Topic, subject string) {
 // After a time in which news may have been missed, it does so with the empty subject.
 func (s *Store) Subscribe(topic Topic, hear func(subject string)) (cancel func()) {
 	each := &subscriber{topic, hear}
-	s.news.all.Store(each, nil)
+	if s.news.all.Store(each, nil); s.pg != nil {
+		s.pg.listen()
+	}
 	return func() { s.news.all.Delete(each) }
 }
 
 // Notify tells the subscribers of this process and, if the state is shared, those of the daemons.
 // Do not call it within a transaction.
-func (s *Store) Notify(_ context.Context, topic Topic, subject string) {
+func (s *Store) Notify(ctx context.Context, topic Topic, subject string) {
 	s.news.deliver(topic, subject)
+	if s.pg != nil {
+		s.pg.broadcast(ctx, topic, subject)
+	}
 }

@@ -19,6 +19,8 @@ const (
 	keySize        = 32
 )
 
+var errNoKey = errors.New("is missing, and the state cannot be read without it")
+
 // keyring is the content of a key file. The first key seals. Others follow it only while a rotation is unfinished.
 type keyring struct {
 	file    string
@@ -35,7 +37,7 @@ func loadKeyring(file string, isNew bool) (*keyring, error) {
 	case errors.Is(err, fs.ErrNotExist) && isNew:
 		return ring, ring.save(newKey())
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s is missing, and %s cannot be read without it", file, databaseFile)
+		return nil, fmt.Errorf("%s %w", file, errNoKey)
 	case err != nil:
 		return nil, err
 	}
@@ -75,6 +77,22 @@ func (r *keyring) save(keys []byte) error {
 	return errors.Join(syncFolderOf(r.file), r.use(keys))
 }
 
+// fingerprint stands for the key that seals, and tells nothing of it.
+func (r *keyring) fingerprint() string { return fingerprintOf(r.keys[:keySize]) }
+
+func fingerprintOf(key []byte) string { return digest("damper state key " + string(key)) }
+
+// choose has the key with a fingerprint seal from now on.
+func (r *keyring) choose(fingerprint string) error {
+	keys := slices.Collect(slices.Chunk(r.keys, keySize))
+	i := slices.IndexFunc(keys, func(key []byte) bool { return fingerprintOf(key) == fingerprint })
+	if i < 0 {
+		return fmt.Errorf("%s does not open the state; every host needs a copy of the same key, as --state-key", r.file)
+	}
+	keys[0], keys[i] = keys[i], keys[0]
+	return r.use(slices.Concat(keys...))
+}
+
 func (r *keyring) encrypt(plain []byte) []byte { return r.ciphers[0].Seal(nil, nil, plain, nil) }
 
 func (r *keyring) decrypt(sealed []byte) ([]byte, error) {
@@ -83,7 +101,7 @@ func (r *keyring) decrypt(sealed []byte) ([]byte, error) {
 			return plain, nil
 		}
 	}
-	return nil, fmt.Errorf("%s does not open %s", r.file, databaseFile)
+	return nil, fmt.Errorf("%s does not open the state", r.file)
 }
 
 // seal encrypts the JSON of data. Values in it must be of type value.Stored, or they are masked for good.

@@ -31,11 +31,15 @@ func (s *Store) KeepSources(ctx context.Context, origins []string) error {
 		return err
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
+		others, err := s.followed(ctx, tx)
+		if err != nil {
+			return err
+		}
 		for _, source := range known {
-			if slices.Contains(origins, source.Origin) {
+			if slices.Contains(origins, source.Origin) || slices.Contains(others, source.Origin) {
 				continue
 			}
-			if _, err := tx.ExecContext(ctx, `DELETE FROM settings WHERE name = $1`, sourcePrefix+source.Origin); err != nil {
+			if _, err := tx.ExecContext(ctx, forgetSetting, sourcePrefix+source.Origin); err != nil {
 				return err
 			}
 		}

@@ -16,6 +16,7 @@ type Stack struct {
 	Origin           string            `json:"origin,omitempty"`   // the repository that declares it
 	Manifest         string            `json:"manifest,omitempty"` // its damper.yaml there
 	Cloud            string            `json:"cloud,omitempty"`
+	Region           string            `json:"region,omitempty"`
 	Scopes           map[string]string `json:"scopes,omitempty"` // by provider, where its objects live
 	DependsOn        []string          `json:"depends_on,omitempty"`
 	Mode             string            `json:"mode,omitempty"`
@@ -23,6 +24,8 @@ type Stack struct {
 
 	// Adopting means that some of its objects may exist and have no record yet.
 	Adopting bool `json:"adopting,omitempty"`
+	// Arriving means that it was reassigned to Origin, which has not declared it since.
+	Arriving bool `json:"arriving,omitempty"`
 
 	// Accepted and Applied are digests of the stack's source: the last that passed
 	// the checks, and the last that was built in full.

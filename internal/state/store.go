@@ -1,4 +1,4 @@
-// Package state remembers what Damper built, in SQLite. Everything but names and IDs is encrypted.
+// Package state remembers what Damper built, in SQLite or PostgreSQL. Everything but names and IDs is encrypted.
 package state
 
 import (
@@ -20,16 +20,17 @@ import (
 
 const databaseFile = "damper.db"
 
-//go:embed migrations/*.sql
+//go:embed migrations
 var migrations embed.FS
 
-// Store is an open state directory. Several processes may open the same one.
+// Store is an open state. Several processes may open the same one.
 type Store struct {
 	dir   string
 	db    *sql.DB
 	keys  *keyring
 	using *flock.Flock // shared by all that have the state open
 	news  subscribers
+	pg    *postgres // nil for SQLite
 }
 
 // Exists reports whether dir holds a state. A directory that cannot be read may, so it counts.
@@ -44,7 +45,13 @@ func Open(ctx context.Context, dir string) (*Store, error) { return OpenWithKey(
 // OpenWithKey is Open for a state whose key may be kept in another place than dir.
 func OpenWithKey(ctx context.Context, dir, keyFile string) (*Store, error) {
 	store := &Store{}
-	if err := store.open(ctx, dir, cmp.Or(keyFile, filepath.Join(dir, defaultKeyFile))); err != nil {
+	err := store.open(ctx, dir, cmp.Or(keyFile, filepath.Join(dir, defaultKeyFile)))
+	if err == nil {
+		if err = store.refuseMoved(ctx); err != nil {
+			err = errors.Join(err, store.Close())
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("open the state in %s: %w", dir, err)
 	}
 	return store, nil
@@ -73,49 +80,78 @@ func (s *Store) open(ctx context.Context, dir, keyFile string) (err error) {
 			return err
 		}
 	}
-	options := url.Values{
-		"_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)"},
-		"_txlock": {"immediate"},
-	}
-	if s.db, err = sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String()); err != nil {
+	if s.db, err = openSQLite(path, "journal_mode(WAL)"); err != nil {
 		return err
 	}
-	s.db.SetMaxOpenConns(1) // writers queue here, in order, and not in SQLite's sleep-and-retry loop
 	s.using = s.lockFile(usersLock)
-	if err := errors.Join(s.using.RLock(), migrate(ctx, s.db)); err != nil {
+	if err := errors.Join(s.using.RLock(), migrateSQLite(ctx, s.db)); err != nil {
 		return errors.Join(err, s.Close())
 	}
 	return nil
 }
 
-func migrate(ctx context.Context, db *sql.DB) error {
-	files, err := fs.Sub(migrations, "migrations")
+func openSQLite(path, journal string) (*sql.DB, error) {
+	options := url.Values{
+		"_pragma": {"busy_timeout(30000)", journal, "synchronous(FULL)", "foreign_keys(ON)"},
+		"_txlock": {"immediate"},
+	}
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String())
+	if err == nil {
+		db.SetMaxOpenConns(1) // writers queue here, in order, and not in SQLite's sleep-and-retry loop
+	}
+	return db, err
+}
+
+func migrateSQLite(ctx context.Context, db *sql.DB) error {
+	migrator, err := newMigrator(db, goose.DialectSQLite3, "migrations")
 	if err != nil {
 		return err
 	}
-	migrator, err := goose.NewProvider(goose.DialectSQLite3, db, files, goose.WithDisableGlobalRegistry(true))
+	return migrate(ctx, migrator)
+}
+
+func newMigrator(db *sql.DB, dialect goose.Dialect, folder string, options ...goose.ProviderOption) (*goose.Provider, error) {
+	files, err := fs.Sub(migrations, folder)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	return goose.NewProvider(dialect, db, files, append(options, goose.WithDisableGlobalRegistry(true))...)
+}
+
+func isBehind(ctx context.Context, migrator *goose.Provider) (bool, error) {
 	found, newest, err := migrator.GetVersions(ctx)
-	if err != nil {
-		return err
+	if err == nil && found > newest {
+		err = fmt.Errorf("a newer Damper wrote it: its format is version %d, and this one reads up to %d", found, newest)
 	}
-	if found > newest {
-		return fmt.Errorf("a newer Damper wrote it: its format is version %d, and this one reads up to %d", found, newest)
+	return found < newest, err
+}
+
+func migrate(ctx context.Context, migrator *goose.Provider) error {
+	_, err := isBehind(ctx, migrator)
+	if err == nil {
+		_, err = migrator.Up(ctx)
 	}
-	_, err = migrator.Up(ctx)
 	return err
 }
 
-// Close closes the database.
-func (s *Store) Close() error { return errors.Join(s.db.Close(), s.using.Close()) }
+// Close closes the database, and gives up all leases.
+func (s *Store) Close() error {
+	if s.pg != nil {
+		return s.pg.close()
+	}
+	return errors.Join(s.db.Close(), s.using.Close())
+}
 
-// String names the state, for messages.
-func (s *Store) String() string { return s.dir }
+// String names the state, for messages. It holds no password.
+func (s *Store) String() string {
+	if s.pg != nil {
+		return s.pg.name
+	}
+	return s.dir
+}
 
 // Shared reports whether daemons on several hosts may use the state.
-func (s *Store) Shared() bool { return false }
+func (s *Store) Shared() bool { return s.pg != nil }
 
 // Dir returns the folder for what this host keeps to itself.
 func (s *Store) Dir() string { return s.dir }
@@ -138,35 +174,54 @@ func (s *Store) Remember(ctx context.Context, name string, setting any) error {
 	return err
 }
 
+// look runs a reading, again if the connection was lost.
+func (s *Store) look(ctx context.Context, reading func(context.Context) error) (err error) {
+	if s.pg != nil {
+		err = s.pg.persist(ctx, reading)
+	} else {
+		err = reading(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("read the state: %w", err)
+	}
+	return nil
+}
+
 // read unseals the one column of the one row that query finds, if it finds any.
 func (s *Store) read(ctx context.Context, target any, query string, args ...any) error {
 	var body []byte
-	if err := s.db.QueryRowContext(ctx, query, args...).Scan(&body); err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return fmt.Errorf("read the state: %w", err)
+	err := s.look(ctx, func(ctx context.Context) error { return s.db.QueryRowContext(ctx, query, args...).Scan(&body) })
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return err
 	}
 	return s.unseal(body, target)
 }
 
 // readAll unseals the one column of each row that query finds.
-func readAll[T any](ctx context.Context, s *Store, query string, args ...any) ([]*T, error) {
-	rows, err := s.db.QueryContext(ctx, query, args...)
+func readAll[T any](ctx context.Context, s *Store, query string, args ...any) (found []*T, err error) {
+	err = s.look(ctx, func(ctx context.Context) error {
+		rows, err := s.db.QueryContext(ctx, query, args...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for found = nil; rows.Next(); {
+			var body []byte
+			if err := rows.Scan(&body); err != nil {
+				return err
+			}
+			item := new(T)
+			if err := s.unseal(body, item); err != nil {
+				return err
+			}
+			found = append(found, item)
+		}
+		return rows.Err()
+	})
 	if err != nil {
-		return nil, fmt.Errorf("read the state: %w", err)
+		return nil, err
 	}
-	defer rows.Close()
-	var found []*T
-	for rows.Next() {
-		var body []byte
-		if err := rows.Scan(&body); err != nil {
-			return nil, err
-		}
-		item := new(T)
-		if err := s.unseal(body, item); err != nil {
-			return nil, err
-		}
-		found = append(found, item)
-	}
-	return found, rows.Err()
+	return found, nil
 }
 
 // exec runs one statement that writes.
@@ -178,8 +233,16 @@ func (s *Store) exec(ctx context.Context, statement string, args ...any) error {
 }
 
 // transact runs write in a transaction, while no other process writes.
+// If the connection is lost before the commit, it runs write again.
 func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error) error {
-	tx, err := s.db.BeginTx(ctx, nil)
+	if s.pg != nil {
+		return s.pg.write(ctx, write)
+	}
+	return inTransaction(ctx, s.db, nil, write)
+}
+
+func inTransaction(ctx context.Context, db *sql.DB, options *sql.TxOptions, write func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, options)
 	if err != nil {
 		return err
 	}

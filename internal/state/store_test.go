@@ -15,6 +15,7 @@ import (
 
 	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/graph"
+	"github.com/damperhq/damper/internal/state/pgtest"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
@@ -26,9 +27,21 @@ func succeed(t *testing.T, errs ...error) {
 	}
 }
 
+// onPostgreSQL has the whole suite run on the server that it names.
+const onPostgreSQL = "DAMPER_TEST_POSTGRES"
+
+// tryOpen opens the state that goes by a folder.
+func tryOpen(t *testing.T, dir string) (*Store, error) {
+	t.Helper()
+	if server := os.Getenv(onPostgreSQL); server != "" {
+		return Connect(t.Context(), Database{URL: pgtest.Database(t, server, dir), Dir: dir, Create: true})
+	}
+	return Open(t.Context(), dir)
+}
+
 func openStore(t *testing.T, dir string) *Store {
 	t.Helper()
-	store, err := Open(t.Context(), dir)
+	store, err := tryOpen(t, dir)
 	succeed(t, err)
 	t.Cleanup(func() { store.Close() })
 	return store
@@ -142,11 +155,11 @@ func TestOneDaemonAtATime(t *testing.T) {
 	dir := t.TempDir()
 	one, other := openStore(t, dir), openStore(t, dir)
 	claim, err := one.ClaimDaemon(t.Context())
-	succeed(t, err)
+	succeed(t, err, one.Join(t.Context(), nil, nil))
 	if _, err := other.ClaimDaemon(t.Context()); !errors.Is(err, ErrDaemonRunning) || !other.DaemonRunning() {
 		t.Errorf("a second daemon got %v", err)
 	}
-	if succeed(t, claim.Close()); other.DaemonRunning() {
+	if succeed(t, claim.Close(), one.Close()); other.DaemonRunning() {
 		t.Error("a daemon that stopped counts as running")
 	}
 }
@@ -164,7 +177,7 @@ func TestAStateThatCannotBeReadIsNeverTakenForEmpty(t *testing.T) {
 	} {
 		store := openStore(t, t.TempDir())
 		succeed(t, acquire(t, store, "web").Put(t.Context(), newRecord("server")), damage(store), store.Close())
-		store, err := Open(t.Context(), store.dir)
+		store, err := tryOpen(t, store.dir)
 		if err == nil {
 			_, err = store.Records(t.Context(), "web")
 			store.Close()

@@ -10,6 +10,14 @@ import (
 	"testing"
 )
 
+// filesOf returns the key's file, and those of SQLite if the store has them.
+func filesOf(store *Store, ofSQLite ...string) []string {
+	if store.Shared() {
+		return []string{defaultKeyFile}
+	}
+	return append(ofSQLite, defaultKeyFile)
+}
+
 func TestABackupIsWholeWhileAnotherProcessWrites(t *testing.T) {
 	dir, restored := t.TempDir(), t.TempDir()
 	daemon, command := openStore(t, dir), openStore(t, dir)
@@ -32,7 +40,7 @@ func TestABackupIsWholeWhileAnotherProcessWrites(t *testing.T) {
 	if records := recordsOf(t, copied); len(records) == 0 || len(records)%2 != 0 {
 		t.Errorf("the backup has %d records, which were written in pairs", len(records))
 	}
-	for _, own := range []string{databaseFile, defaultKeyFile} {
+	for _, own := range filesOf(daemon, databaseFile) {
 		if command.Backup(t.Context(), filepath.Join(dir, own)) == nil {
 			t.Errorf("a backup was written over %s", own)
 		}
@@ -49,12 +57,13 @@ func TestRotationLeavesNothingThatTheOldKeyOpens(t *testing.T) {
 	oldKey := store.keys.keys
 
 	other := openStore(t, dir)
+	acquire(t, other, "other")
 	if err := store.RotateKey(ctx); !errors.Is(err, ErrInUse) {
 		t.Fatalf("with another user of the state: %v", err)
 	}
 	succeed(t, other.Close(), store.RotateKey(ctx))
 
-	for _, name := range []string{databaseFile, databaseFile + "-wal", defaultKeyFile} {
+	for _, name := range filesOf(store, databaseFile, databaseFile+"-wal") {
 		content, err := os.ReadFile(filepath.Join(dir, name))
 		if succeed(t, err); bytes.Contains(content, sealed) || bytes.Contains(content, oldKey) {
 			t.Errorf("%s holds the old key, or what it sealed", name)
@@ -73,10 +82,11 @@ func TestAnInterruptedRotationLosesNothing(t *testing.T) {
 	store := openStore(t, dir)
 	lease := acquire(t, store, "web")
 	succeed(t, lease.Put(t.Context(), newRecord("old")))
-	succeed(t, store.keys.save(slices.Concat(newKey(), store.keys.keys)), lease.Put(t.Context(), newRecord("new")), store.Close())
+	succeed(t, store.keys.save(slices.Concat(newKey(), store.keys.keys)), store.Close())
+	lease.Release()
 
 	store = openStore(t, dir)
-	succeed(t, store.RotateKey(t.Context()))
+	succeed(t, acquire(t, store, "web").Put(t.Context(), newRecord("new")), store.RotateKey(t.Context()))
 	if len(recordsOf(t, store)) != 2 || len(store.keys.keys) != keySize {
 		t.Errorf("there are %d records and %d bytes of keys", len(recordsOf(t, store)), len(store.keys.keys))
 	}

@@ -12,6 +12,8 @@ import (
 
 	virt "github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
+
+	"github.com/damperhq/damper/internal/fence"
 )
 
 const (
@@ -38,6 +40,7 @@ type host struct {
 	// emulated means that the operator wants kvm domains to be of type qemu here.
 	emulated bool
 
+	stream   *fence.Conn
 	life     context.Context // its cause says why the connection ended
 	hangUp   context.CancelCauseFunc
 	calls    chan struct{}
@@ -62,10 +65,11 @@ func (p *Provider) greet(ctx context.Context, e *endpoint, stream net.Conn, onEv
 	h := &host{provider: p, endpoint: e, calls: make(chan struct{}, maxCalls)}
 	h.emulated = slices.Contains(p.options.Emulate, e.name()) || slices.Contains(p.options.Emulate, "all")
 	h.life, h.hangUp = context.WithCancelCause(p.life)
-	h.Libvirt = virt.NewWithDialer(&wire{Conn: stream, onEvent: onEvent, onError: h.hangUp})
+	h.stream = &fence.Conn{Conn: stream}
+	h.Libvirt = virt.NewWithDialer(&wire{Conn: h.stream, onEvent: onEvent, onError: h.hangUp})
 	p.tasks.Go(func() {
 		<-h.life.Done()
-		stream.Close()
+		h.stream.Close()
 	})
 
 	defer context.AfterFunc(ctx, func() { h.hangUp(context.Cause(ctx)) })()
@@ -90,6 +94,10 @@ func (h *host) call(ctx context.Context, f func(context.Context) error) error {
 	case <-ctx.Done():
 		return refuse(ctx.Err())
 	}
+	if err := fence.Of(ctx).Err(); err != nil {
+		return refuse(err)
+	}
+	h.stream.Serve(ctx)
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, fmt.Errorf("no answer within %s", callTimeout))
 	defer cancel()
 	returned := make(chan struct{})

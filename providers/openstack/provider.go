@@ -32,7 +32,7 @@ type Provider struct {
 	kinds   []*kind
 
 	logins   singleflight.Group
-	sessions sync.Map // cloud name to *session
+	sessions sync.Map // cloud and region to *session
 }
 
 // kind is a resource type with the way to drive it.
@@ -70,16 +70,23 @@ func (p *Provider) Collections() []providers.Collection {
 // Open logs in to a cloud, or returns the session that it has.
 // It reads the configuration every time, so rotated credentials need no restart.
 func (p *Provider) Open(ctx context.Context, cloud string) (providers.Session, error) {
+	return p.OpenRegion(ctx, cloud, "")
+}
+
+// OpenRegion implements providers.Regional.
+func (p *Provider) OpenRegion(ctx context.Context, cloud, region string) (providers.Session, error) {
 	cloud = cmp.Or(cloud, os.Getenv("OS_CLOUD"))
 	if err := p.options.Limits.Cloud(cloud); err != nil {
 		return nil, err
 	}
-	opened, err := together(ctx, &p.logins, cloud, func() (any, error) {
+	key := cloud + "\x00" + region
+	opened, err := together(ctx, &p.logins, key, func() (any, error) {
 		config, err := loadConfig(p.options.ConfigFile, cloud)
 		if err != nil {
 			return nil, err
 		}
-		if known, ok := p.sessions.Load(cloud); ok && known.(*session).config.equal(config) {
+		config.endpoint.Region = cmp.Or(region, config.endpoint.Region)
+		if known, ok := p.sessions.Load(key); ok && known.(*session).config.equal(config) {
 			return known, nil
 		}
 		// Other stacks wait for this login, so it outlives its first caller.
@@ -87,7 +94,7 @@ func (p *Provider) Open(ctx context.Context, cloud string) (providers.Session, e
 		if err != nil {
 			return nil, err
 		}
-		p.sessions.Store(cloud, s)
+		p.sessions.Store(key, s)
 		return s, nil
 	})
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/damperhq/damper/internal/diag"
+	"github.com/damperhq/damper/internal/fence"
 	"github.com/damperhq/damper/providers"
 )
 
@@ -67,7 +68,7 @@ func (s *session) authenticate(ctx context.Context) (err error) {
 	transport.TLSClientConfig = s.config.tls
 	transport.MaxIdleConnsPerHost = maxRequests
 	transport.IdleConnTimeout = idleTimeout
-	s.client.HTTPClient = http.Client{Transport: transport, Timeout: requestTimeout}
+	s.client.HTTPClient = http.Client{Transport: fence.Transport(transport), Timeout: requestTimeout}
 	s.client.UserAgent.Prepend("damper")
 	s.client.ReauthBeforeTokenExpiration = tokenMargin
 
@@ -124,7 +125,7 @@ func (s *session) readToken() error {
 	case s.region == "" && len(regions) == 1:
 		s.region = regions[0]
 	case s.region == "" && len(regions) > 1:
-		return fmt.Errorf("set region_name to one of %s", strings.Join(regions, ", "))
+		return fmt.Errorf("set the stack's region, or the cloud's region_name, to one of %s", strings.Join(regions, ", "))
 	case s.region != "" && !slices.Contains(regions, s.region):
 		return fmt.Errorf("the cloud has no region %q%s", s.region, diag.Suggest(s.region, regions))
 	}

@@ -215,7 +215,7 @@ func (d driver) start(ctx context.Context, instance providers.Instance, journal 
 	var err error
 	if d.closed {
 		return errStopped
-	} else if d.worker == "" {
+	} else if d.worker == "" || d.store.Shared() {
 		var leave func()
 		if d.worker, leave, err = d.store.Enlist(ctx); err != nil {
 			return err
@@ -226,7 +226,7 @@ func (d driver) start(ctx context.Context, instance providers.Instance, journal 
 	if err := d.takeOver(ctx, instance, journal); err != nil {
 		return err
 	}
-	d.launch(instance, journal)
+	d.launch(ctx, instance, journal)
 	return nil
 }
 

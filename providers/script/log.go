@@ -26,6 +26,7 @@ const (
 // logbook masks and bounds an operation's log, and stores it as it grows. It goes on from that of earlier runs.
 // A log that cannot be stored is no reason to stop a script.
 type logbook struct {
+	ctx   context.Context // lines come from callbacks and a timer, which have none to pass
 	store *state.Store
 	id    string
 
@@ -37,9 +38,9 @@ type logbook struct {
 	due    *time.Timer // set while there are lines to store
 }
 
-func openLog(store *state.Store, id string, masker *value.Masker) *logbook {
-	l := &logbook{store: store, id: id, masker: masker}
-	l.lines, _ = store.Log(context.Background(), id)
+func openLog(ctx context.Context, store *state.Store, id string, masker *value.Masker) *logbook {
+	l := &logbook{ctx: ctx, store: store, id: id, masker: masker}
+	l.lines, _ = store.Log(ctx, id)
 	for _, line := range l.lines {
 		l.size += lineWeight + len(line.Text)
 	}
@@ -88,7 +89,7 @@ func (l *logbook) flush() {
 	defer l.mu.Unlock()
 	if l.due != nil {
 		l.due.Stop()
-		l.due, _ = nil, l.store.SaveLog(context.Background(), l.id, l.lines)
+		l.due, _ = nil, l.store.SaveLog(l.ctx, l.id, l.lines)
 	}
 }
 

@@ -51,14 +51,16 @@ type run struct {
 	log       *logbook
 	knocked   bool // the latest try did not get in
 
+	leased context.Context // for writes to the state, which go on after cancel
 	cancel context.CancelCauseFunc
 	ended  chan struct{}
 }
 
 // launch is called with p.mu held.
-func (p *Provider) launch(operation providers.Instance, journal *state.Operation) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	r := &run{Provider: p, operation: operation, journal: journal, cancel: cancel, ended: make(chan struct{})}
+func (p *Provider) launch(pass context.Context, operation providers.Instance, journal *state.Operation) {
+	leased, unbind := state.Outlast(pass)
+	ctx, cancel := context.WithCancelCause(leased)
+	r := &run{Provider: p, operation: operation, journal: journal, leased: leased, cancel: cancel, ended: make(chan struct{})}
 	p.running[journal.ID] = r
 	go func() {
 		r.perform(ctx)
@@ -66,6 +68,7 @@ func (p *Provider) launch(operation providers.Instance, journal *state.Operation
 		delete(p.running, journal.ID)
 		p.mu.Unlock()
 		cancel(nil)
+		unbind()
 		close(r.ended)
 	}()
 }
@@ -79,7 +82,7 @@ func (r *run) stop(why error) {
 func (r *run) perform(ctx context.Context) {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.options.Timeout, fmt.Errorf("it has not ended within %s, which --timeout sets", r.options.Timeout))
 	defer cancel()
-	r.log = openLog(r.store, r.journal.ID, value.NewMasker(r.operation.Properties))
+	r.log = openLog(r.leased, r.store, r.journal.ID, value.NewMasker(r.operation.Properties))
 	err := r.persevere(ctx)
 
 	journal := r.journal
@@ -104,7 +107,7 @@ func (r *run) perform(ctx context.Context) {
 
 func (r *run) save(note string) error {
 	r.journal.Note = note
-	return r.store.SaveOperation(context.Background(), r.operation.Stack.Name, r.journal)
+	return r.store.SaveOperation(r.leased, r.operation.Stack.Name, r.journal)
 }
 
 // persevere makes attempts until one succeeds or the bounds are reached.

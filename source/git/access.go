@@ -27,6 +27,15 @@ type access struct {
 }
 
 func newAccess(endpoint *transport.Endpoint, options Options) (access, error) {
+	a, err := locate(endpoint, options)
+	if err == nil {
+		_, _, err = a.credentials()
+	}
+	return a, err
+}
+
+// locate takes the credentials out of a URL.
+func locate(endpoint *transport.Endpoint, options Options) (access, error) {
 	a := access{origin: options.URL, endpoint: *endpoint, options: options}
 	switch endpoint.Protocol {
 	case "ssh":
@@ -51,8 +60,7 @@ func newAccess(endpoint *transport.Endpoint, options Options) (access, error) {
 	default:
 		return access{}, fmt.Errorf("cannot fetch over %s; use https, ssh or a local path", endpoint.Protocol)
 	}
-	_, _, err := a.credentials()
-	return a, err
+	return a, nil
 }
 
 func isLoopback(host string) bool {

@@ -1,4 +1,4 @@
-// Package git takes revisions from a branch of a git repository. It runs no git program.
+// Package git takes revisions from a branch or the tags of a git repository. It runs no git program.
 package git
 
 import (
@@ -24,6 +24,7 @@ import (
 type Options struct {
 	URL      string // https, ssh, scp-like, or the path of a local repository
 	Branch   string // empty for the repository's default
+	Tag      string // in place of a branch: a pattern, of whose tags the highest version is followed
 	CacheDir string // where the clones of remote repositories are kept
 
 	Token, Username string // for https; most forges take a token with any name
@@ -59,6 +60,9 @@ func Open(options Options) (*Source, error) {
 	if options.Branch != "" && plumbing.NewBranchReferenceName(options.Branch).Validate() != nil {
 		return nil, fmt.Errorf("%q is not a valid name for a branch", options.Branch)
 	}
+	if err := checkPattern(options); err != nil {
+		return nil, err
+	}
 	if _, err := readSigners(options.SignerFiles); err != nil {
 		return nil, err
 	}
@@ -84,7 +88,20 @@ func Open(options Options) (*Source, error) {
 	if _, err := openLocal(dir); err != nil {
 		return nil, fmt.Errorf("open %s: %w", dir, err)
 	}
-	return &Source{origin: dir, repository: local{dir: dir, branch: options.Branch}, signerFiles: options.SignerFiles}, nil
+	return &Source{origin: dir, repository: local{dir: dir, branch: options.Branch, tag: options.Tag}, signerFiles: options.SignerFiles}, nil
+}
+
+// Origin returns what the Origin of a source with that URL is.
+func Origin(url string) (string, error) {
+	if endpoint, err := transport.NewEndpoint(url); err == nil && endpoint.Protocol != "file" {
+		located, err := locate(endpoint, Options{URL: url})
+		return located.origin, err
+	}
+	opened, err := Open(Options{URL: url})
+	if err != nil {
+		return "", err
+	}
+	return opened.origin, nil
 }
 
 // IsRepository reports whether dir is the top of a git repository, bare or not.

@@ -16,7 +16,7 @@ import (
 const debounce = 20 * time.Millisecond
 
 // local is a repository on this machine, which is read in place. Its work tree plays no part.
-type local struct{ dir, branch string }
+type local struct{ dir, branch, tag string }
 
 func (l local) tip(_ context.Context, last *checkout) (*checkout, error) {
 	// Opened anew each time, since go-git does not notice packs that others add or remove.
@@ -30,13 +30,13 @@ func (l local) tip(_ context.Context, last *checkout) (*checkout, error) {
 	}
 	// Listing is the last resort: go-git fails at it while a push holds a lock on any reference.
 	branch, err := repository.Reference(name, true)
-	if err != nil {
+	if err != nil || l.tag != "" {
 		branch, err = l.search(repository)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return checkOut(repository, branch.Hash(), last)
+	return checkOut(repository, peel(repository, branch.Hash()), last)
 }
 
 func (l local) search(repository *gogit.Repository) (*plumbing.Reference, error) {
@@ -51,7 +51,7 @@ func (l local) search(repository *gogit.Repository) (*plumbing.Reference, error)
 	}); err != nil {
 		return nil, err
 	}
-	return pickBranch(references, l.branch)
+	return Options{Branch: l.branch, Tag: l.tag}.pick(references)
 }
 
 func (l local) watch(ctx context.Context, changed func()) error {
@@ -60,13 +60,17 @@ func (l local) watch(ctx context.Context, changed func()) error {
 		return err
 	}
 	gitDir := commonDir(repository.Storer.(*filesystem.Storage).Filesystem().Root())
-	return watch.Tree{Root: gitDir, Matters: holdsBranches, Debounce: debounce}.Run(ctx, changed)
+	return watch.Tree{Root: gitDir, Matters: l.holdsReferences, Debounce: debounce}.Run(ctx, changed)
 }
 
-func holdsBranches(name string) bool {
+func (l local) holdsReferences(name string) bool {
+	folder := "refs/heads"
+	if l.tag != "" {
+		folder = "refs/tags"
+	}
 	switch name {
-	case "HEAD", "packed-refs", "refs", "refs/heads":
+	case "HEAD", "packed-refs", "refs", folder:
 		return true
 	}
-	return strings.HasPrefix(name, "refs/heads/") && !strings.HasSuffix(name, ".lock")
+	return strings.HasPrefix(name, folder+"/") && !strings.HasSuffix(name, ".lock")
 }

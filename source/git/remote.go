@@ -43,7 +43,7 @@ func newRemote(endpoint *transport.Endpoint, options Options) (*remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("%.8x.git", sha256.Sum256([]byte(access.origin+" "+options.Branch)))
+	name := fmt.Sprintf("%.8x.git", sha256.Sum256([]byte(access.origin+" "+options.Branch+options.Tag)))
 	return &remote{access: access, cache: filepath.Join(options.CacheDir, name)}, nil
 }
 
@@ -106,13 +106,13 @@ func (r *remote) findBranch(ctx context.Context) (*plumbing.Reference, error) {
 	}
 	var references []*plumbing.Reference
 	err = within(ctx, listTimeout, func(ctx context.Context) (err error) {
-		references, err = gogit.NewRemote(memory.NewStorage(), r.config()).ListContext(ctx, &gogit.ListOptions{Auth: auth, CABundle: certificates})
+		references, err = gogit.NewRemote(memory.NewStorage(), r.config()).ListContext(ctx, &gogit.ListOptions{Auth: auth, CABundle: certificates, PeelingOption: gogit.AppendPeeled})
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return pickBranch(references, r.options.Branch)
+	return r.options.pick(references)
 }
 
 func (r *remote) fetchInto(ctx context.Context, dir string, branch *plumbing.Reference, last *checkout) (*checkout, error) {
@@ -149,7 +149,7 @@ func readClone(dir string, last *checkout) (*checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	return checkOut(clone, branch.Hash(), last)
+	return checkOut(clone, peel(clone, branch.Hash()), last)
 }
 
 // within stops waiting for call when its time is up, since go-git's SSH handshake heeds no context.

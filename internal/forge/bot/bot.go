@@ -39,6 +39,8 @@ type Options struct {
 	Forks      Forks
 	Interval   time.Duration // between looks for pull requests
 	Log        *slog.Logger
+	// OnDuty, if set, says whether it falls to this daemon, of several, to speak.
+	OnDuty func() bool
 }
 
 // Bot does one thing at a time, on the goroutine of Run. The daemon never waits for it.
@@ -77,7 +79,7 @@ func (b *Bot) Run(ctx context.Context) {
 		case <-ticks.C:
 			b.round(ctx)
 		case <-b.moved:
-			if b.troubles[marking] == "" { // a forge that is down is asked once an interval
+			if b.troubles[marking] == "" && b.onDuty() { // a forge that is down is asked once an interval
 				b.mark(ctx)
 			}
 		}
@@ -91,10 +93,18 @@ const (
 )
 
 func (b *Bot) round(ctx context.Context) {
-	if b.standing.Load() != nil {
+	if b.standing.Load() != nil && b.onDuty() {
 		b.mark(ctx)
 		b.complain(ctx, listing, b.reviewAll(ctx))
 	}
+}
+
+func (b *Bot) onDuty() bool {
+	if b.OnDuty == nil || b.OnDuty() {
+		return true
+	}
+	b.ledger = nil // another keeps it meanwhile
+	return false
 }
 
 func (b *Bot) mark(ctx context.Context) { b.complain(ctx, marking, b.markCommits(ctx)) }

@@ -25,14 +25,15 @@ type ledger struct {
 
 // markCommits tells the forge of the newest revision's outcome, if that is news.
 func (b *Bot) markCommits(ctx context.Context) error {
+	standing := b.standing.Load()
+	setting := ledgerSetting + " " + standing.Checkout.Origin
 	if b.ledger == nil {
 		var stored ledger
-		if err := b.Reconciler.Store.Setting(ctx, ledgerSetting, &stored); err != nil {
+		if err := b.Reconciler.Store.Setting(ctx, setting, &stored); err != nil {
 			return err
 		}
 		b.ledger = &stored
 	}
-	standing := b.standing.Load()
 	was, now := *b.ledger, ledger{standing.Checkout.Revision, outcomeOf(standing), b.ledger.Overtaken}
 	if now.Revision == was.Revision && !was.Outcome.yieldsTo(now.Outcome) {
 		return nil
@@ -60,7 +61,7 @@ func (b *Bot) markCommits(ctx context.Context) error {
 	}
 	b.ledger = &now
 	b.Log.Info("marked the commit", "revision", short(now.Revision), "status", now.Outcome.String())
-	return b.Reconciler.Store.Remember(ctx, ledgerSetting, now)
+	return b.Reconciler.Store.Remember(ctx, setting, now)
 }
 
 func (b *Bot) overtaken(ctx context.Context, was ledger, latest string) ([]string, error) {
