@@ -26,14 +26,14 @@ const (
 
 type listenerKey struct{}
 
-// WithCallListener has listen hear of each Call made with the context, from many goroutines.
+// WithCallListener has listen, unless it is nil, hear of each Call made with the context, from many goroutines.
 func WithCallListener(ctx context.Context, listen func(Call)) context.Context {
 	return context.WithValue(ctx, listenerKey{}, listen)
 }
 
 // Called tells the context's listener of a call. One that the caller gave up on says nothing of the cloud.
 func Called(ctx context.Context, service string, outcome Outcome, began time.Time) {
-	if listen, ok := ctx.Value(listenerKey{}).(func(Call)); ok && !errors.Is(ctx.Err(), context.Canceled) {
+	if listen, _ := ctx.Value(listenerKey{}).(func(Call)); listen != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		listen(Call{Service: service, Outcome: outcome, Took: time.Since(began)})
 	}
 }

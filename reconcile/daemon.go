@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/source"
 )
 
@@ -34,6 +35,8 @@ type Daemon struct {
 	Passed func(revision string, result *Result)
 	// Polled, if set, hears how each look at a source went.
 	Polled func(origin string, err error)
+	// Called, if set, hears of each request to a cloud, from many goroutines.
+	Called func(providers.Call)
 	// Moved, if set, hears of each new standing. It must not block.
 	Moved func(Standing)
 
@@ -47,6 +50,7 @@ type Daemon struct {
 
 // Run returns once ctx has ended and the calls under way have been recorded.
 func (d *Daemon) Run(ctx context.Context) {
+	ctx = providers.WithCallListener(ctx, d.Called)
 	d.workers, d.ended, d.refetch = map[string]*worker{}, make(chan *worker), make(chan struct{}, 1)
 	wanted, statuses, daemons := d.subscribe(state.PassWanted), d.subscribe(state.StatusChanged), d.subscribe(state.DaemonsChanged)
 	defer wanted.cancel()
