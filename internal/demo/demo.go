@@ -2,33 +2,16 @@
 package demo
 
 import (
-	"bytes"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"log/slog"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/damperhq/damper/internal/report"
-	"github.com/damperhq/damper/internal/sandbox"
 	"github.com/damperhq/damper/internal/state"
-	"github.com/damperhq/damper/providers"
-	"github.com/damperhq/damper/providers/local"
-	"github.com/damperhq/damper/providers/openstack"
 	"github.com/damperhq/damper/reconcile"
-	"github.com/damperhq/damper/source/git"
-	gogit "github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
-
-//go:embed repository
-var files embed.FS
 
 const (
 	timeLimit = 28 * time.Second
@@ -37,11 +20,9 @@ const (
 )
 
 type demo struct {
-	out      *report.Printer
-	pause    time.Duration
-	dir      string
-	cloud    *sandbox.Cloud
-	worktree *gogit.Worktree
+	*site
+	out   *report.Printer
+	pause time.Duration
 	// passes is unbuffered, so the daemon holds still while the demo talks or tampers.
 	passes chan pass
 }
@@ -55,26 +36,19 @@ type pass struct {
 func Run(ctx context.Context, out *report.Printer, pause time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	dir, err := os.MkdirTemp("", "damper-demo")
+	site, err := openSite(ctx, 200*time.Millisecond)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer site.close()
 
-	d := &demo{out: out, pause: pause, dir: dir, cloud: sandbox.New(sandbox.Options{BuildTime: 200 * time.Millisecond}), passes: make(chan pass)}
-	server := httptest.NewServer(d.cloud)
-	defer server.Close()
-	if err := os.WriteFile(d.cloudsFile(), sandbox.CloudsYAML(server.URL), 0o600); err != nil {
-		return err
-	}
-	store, err := state.Open(ctx, filepath.Join(dir, "state"))
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-	daemon, err := d.prepare(ctx, store)
-	if err != nil {
-		return err
+	d := &demo{site: site, out: out, pause: pause, passes: make(chan pass)}
+	daemon := site.daemon(nil, time.Second)
+	daemon.Passed = func(revision string, result *reconcile.Result) {
+		select {
+		case d.passes <- pass{revision, result}:
+		case <-ctx.Done():
+		}
 	}
 	var running sync.WaitGroup
 	running.Go(func() { daemon.Run(ctx) })
@@ -90,36 +64,10 @@ func Run(ctx context.Context, out *report.Printer, pause time.Duration) error {
 	return nil
 }
 
-func (d *demo) cloudsFile() string { return filepath.Join(d.dir, "clouds.yaml") }
-func (d *demo) repository() string { return filepath.Join(d.dir, "repository") }
-
-func (d *demo) prepare(ctx context.Context, store *state.Store) (*reconcile.Daemon, error) {
-	repository, err := gogit.PlainInit(d.repository(), false)
-	if err == nil {
-		d.worktree, err = repository.Worktree()
-	}
-	if err != nil {
-		return nil, err
-	}
-	followed, err := git.Open(git.Options{URL: d.repository()})
-	catalog := providers.NewCatalog(local.New(nil), openstack.New(openstack.Options{ConfigFile: d.cloudsFile()}))
-	return &reconcile.Daemon{
-		Reconciler: &reconcile.Reconciler{Catalog: catalog, Store: store, Cloud: "sandbox"},
-		Source:     followed, Interval: time.Second, Log: slog.New(slog.DiscardHandler),
-		Passed: func(revision string, result *reconcile.Result) {
-			select {
-			case d.passes <- pass{revision, result}:
-			case <-ctx.Done():
-			}
-		},
-	}, err
-}
-
 func (d *demo) build(ctx context.Context) error {
 	d.out.Say("Damper is following an empty git repository, with a sandbox OpenStack as its cloud.")
 	d.heading(ctx, "1. Push a cluster, and it is built.")
-	content, _ := fs.Sub(files, "repository") // the name is valid
-	if err := os.CopyFS(d.repository(), content); err != nil {
+	if err := d.fill("repository"); err != nil {
 		return err
 	}
 	built, err := d.push(ctx, "Add a cluster of three workers", state.InSync)
@@ -133,12 +81,8 @@ func (d *demo) build(ctx context.Context) error {
 
 func (d *demo) deny(ctx context.Context) error {
 	d.heading(ctx, "2. Push a rule that opens ports 0-65535 to the internet, and it is denied.")
-	file, writes := filepath.Join(d.repository(), "cluster.yaml"), d.cloud.Writes()
-	template, err := os.ReadFile(file)
-	if err == nil {
-		err = os.WriteFile(file, bytes.Replace(template, []byte(httpsRule), []byte(httpsRule+openRule), 1), 0o600)
-	}
-	if err != nil {
+	writes := d.cloud.Writes()
+	if err := d.edit("cluster.yaml", httpsRule, httpsRule+openRule); err != nil {
 		return err
 	}
 	denied, err := d.push(ctx, "Open all ports, just for debugging", state.Denied)
@@ -152,7 +96,9 @@ func (d *demo) deny(ctx context.Context) error {
 
 func (d *demo) repair(ctx context.Context) error {
 	d.heading(ctx, "3. Tamper with the cloud, and it is repaired to the last good commit.")
-	if err := d.tamper(ctx); err != nil {
+	d.out.Say("$ openstack security group rule create cluster --protocol tcp --dst-port 3306")
+	d.out.Say("$ openstack server delete worker-1")
+	if err := errors.Join(d.openPort(ctx, "cluster", 3306), d.deleteServer(ctx, "worker-1")); err != nil {
 		return fmt.Errorf("tamper with the sandbox: %w", err)
 	}
 	for repaired := false; ; {
@@ -186,15 +132,12 @@ func (d *demo) show(result *reconcile.Result) {
 
 // push commits the work tree, and waits for the daemon to have dealt with it.
 func (d *demo) push(ctx context.Context, subject string, expected state.Condition) (*reconcile.Result, error) {
-	if err := d.worktree.AddWithOptions(&gogit.AddOptions{All: true}); err != nil {
-		return nil, err
-	}
-	commit, err := d.worktree.Commit(subject, &gogit.CommitOptions{Author: &object.Signature{Name: "Demo", Email: "demo@example.org", When: time.Now()}})
+	commit, err := d.commit("Demo", subject)
 	if err != nil {
 		return nil, err
 	}
 	d.out.Say("$ git commit -m %q  # %.8s", subject, commit)
-	result, err := d.await(ctx, func(p pass) bool { return p.revision == commit.String() })
+	result, err := d.await(ctx, func(p pass) bool { return p.revision == commit })
 	if err == nil && result.Condition != expected {
 		err = errors.Join(fmt.Errorf("the stack is %s, and should be %s", result.Condition, expected), result.Err)
 	}

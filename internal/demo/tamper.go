@@ -3,7 +3,9 @@ package demo
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 	"github.com/gophercloud/gophercloud/v2/openstack/config"
@@ -12,40 +14,53 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/rules"
 )
 
-// tamper does what a colleague in a hurry might, through the cloud's own API.
-func (d *demo) tamper(ctx context.Context) error {
-	auth, endpoint, _, err := clouds.Parse(clouds.WithLocations(d.cloudsFile()), clouds.WithCloudName("sandbox"), clouds.WithRegion("RegionOne"))
+// This file does what a colleague in a hurry might, through the cloud's own API.
+
+type service func(*gophercloud.ProviderClient, gophercloud.EndpointOpts) (*gophercloud.ServiceClient, error)
+
+func (s *site) connect(ctx context.Context, to service) (*gophercloud.ServiceClient, error) {
+	auth, endpoint, _, err := clouds.Parse(clouds.WithLocations(s.cloudsFile()), clouds.WithCloudName("sandbox"), clouds.WithRegion("RegionOne"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	client, err := config.NewProviderClient(ctx, auth)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	neutron, neutronErr := openstack.NewNetworkV2(client, endpoint)
-	nova, novaErr := openstack.NewComputeV2(client, endpoint)
-	if err := errors.Join(neutronErr, novaErr); err != nil {
-		return err
-	}
+	return to(client, endpoint)
+}
 
-	groupPages, groupErr := groups.List(neutron, groups.ListOpts{Name: "cluster"}).AllPages(ctx)
-	serverPages, serverErr := servers.List(nova, servers.ListOpts{Name: "worker-1"}).AllPages(ctx)
-	if err := errors.Join(groupErr, serverErr); err != nil {
+func (s *site) openPort(ctx context.Context, group string, port int) error {
+	neutron, err := s.connect(ctx, openstack.NewNetworkV2)
+	if err != nil {
 		return err
 	}
-	firewalls, groupErr := groups.ExtractGroups(groupPages)
-	workers, serverErr := servers.ExtractServers(serverPages)
-	if len(firewalls) != 1 || len(workers) != 1 {
-		return errors.Join(errors.New("the cluster is not there"), groupErr, serverErr)
+	pages, err := groups.List(neutron, groups.ListOpts{Name: group}).AllPages(ctx)
+	if err != nil {
+		return err
 	}
+	found, err := groups.ExtractGroups(pages)
+	if len(found) != 1 {
+		return errors.Join(fmt.Errorf("the security group %s is not there", group), err)
+	}
+	return rules.Create(ctx, neutron, rules.CreateOpts{
+		SecGroupID: found[0].ID, Direction: rules.DirIngress, EtherType: rules.EtherType4,
+		Protocol: rules.ProtocolTCP, PortRangeMin: port, PortRangeMax: port,
+	}).Err
+}
 
-	d.out.Say("$ openstack security group rule create cluster --protocol tcp --dst-port 3306")
-	d.out.Say("$ openstack server delete worker-1")
-	return errors.Join(
-		rules.Create(ctx, neutron, rules.CreateOpts{
-			SecGroupID: firewalls[0].ID, Direction: rules.DirIngress, EtherType: rules.EtherType4,
-			Protocol: rules.ProtocolTCP, PortRangeMin: 3306, PortRangeMax: 3306,
-		}).Err,
-		servers.Delete(ctx, nova, workers[0].ID).ExtractErr(),
-	)
+func (s *site) deleteServer(ctx context.Context, name string) error {
+	nova, err := s.connect(ctx, openstack.NewComputeV2)
+	if err != nil {
+		return err
+	}
+	pages, err := servers.List(nova, servers.ListOpts{Name: "^" + name + "$"}).AllPages(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := servers.ExtractServers(pages)
+	if len(found) != 1 {
+		return errors.Join(fmt.Errorf("the server %s is not there", name), err)
+	}
+	return servers.Delete(ctx, nova, found[0].ID).ExtractErr()
 }

@@ -1,0 +1,22 @@
+heat_template_version: wallaby
+parameters:
+  name: {type: string}
+  port: {type: number, default: 443}
+resources:
+  firewall:
+    type: OS::Neutron::SecurityGroup
+    properties:
+      name: {get_param: name}
+      rules:
+        - {protocol: tcp, port_range_min: {get_param: port}, port_range_max: {get_param: port}}
+  port:
+    type: OS::Neutron::Port
+    properties: {network: private, security_groups: [{get_resource: firewall}]}
+  address:
+    type: OS::Neutron::FloatingIP
+    properties: {floating_network: public, port_id: {get_resource: port}}
+  server:
+    type: OS::Nova::Server
+    properties: {name: {get_param: name}, image: debian-12, flavor: m1.small, networks: [{port: {get_resource: port}}]}
+outputs:
+  address: {value: {get_attr: [address, floating_ip_address]}}
