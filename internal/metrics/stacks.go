@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/damperhq/damper/internal/api"
+	"github.com/damperhq/damper/internal/server"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -12,7 +14,8 @@ import (
 const readTimeout = 5 * time.Second
 
 var conditions = []state.Condition{
-	state.InSync, state.Applying, state.OutOfSync, state.AwaitsApproval, state.Blocked, state.Denied, state.InvalidTemplate, state.Failed,
+	state.InSync, state.Applying, state.OutOfSync, state.AwaitsApproval, state.Suspended,
+	state.Blocked, state.Denied, state.InvalidTemplate, state.Failed,
 }
 
 var (
@@ -24,23 +27,21 @@ var (
 // stackGauges have one series for each stack.
 var stackGauges = []struct {
 	*prometheus.Desc
-	of func(*state.Status) int64
+	of func(api.Summary) int
 }{
-	{perStack("damper_stack_resources", "Resources that a stack has."), func(s *state.Status) int64 { return int64(s.Resources) }},
-	{perStack("damper_stack_pending_changes", "Changes that are planned and not made."), func(s *state.Status) int64 { return int64(len(s.Pending)) }},
-	{perStack("damper_stack_violations", "What policy finds in the cloud and not in git."), func(s *state.Status) int64 { return int64(len(s.Violations)) }},
-	{perStack("damper_stack_pending_approvals", "Steps that wait for approval."), func(s *state.Status) int64 {
-		if s.Request == nil {
-			return 0
-		}
-		return int64(len(s.Request.Steps))
-	}},
-	{perStack("damper_stack_last_drift_timestamp_seconds", "When drift was last found, or 0."), func(s *state.Status) int64 {
-		if s.LastDrift == nil {
-			return 0
-		}
-		return s.LastDrift.At.Unix()
-	}},
+	{perStack("damper_stack_resources", "Resources that a stack has."), func(s api.Summary) int { return s.Counts.Resources }},
+	{perStack("damper_stack_pending_changes", "Changes that are planned and not made."), func(s api.Summary) int { return s.Counts.Pending }},
+	{perStack("damper_stack_violations", "What policy finds in the cloud and not in git."), func(s api.Summary) int { return s.Counts.Violations }},
+	{perStack("damper_stack_pending_approvals", "1 while a plan waits for approval."), func(s api.Summary) int { return one(s.PlanID != "" && !s.Approved) }},
+	{perStack("damper_stack_suspended", "1 while a stack is suspended."), func(s api.Summary) int { return one(s.Suspension != nil) }},
+	{perStack("damper_stack_last_drift_timestamp_seconds", "When drift was last found, or 0."), func(s api.Summary) int { return int(max(s.LastDrift.Unix(), 0)) }},
+}
+
+func one(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 func perStack(name, help string) *prometheus.Desc {
@@ -60,26 +61,26 @@ func (stacks) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (s stacks) Collect(out chan<- prometheus.Metric) {
-	send := func(desc *prometheus.Desc, n int64, labels ...string) {
+	send := func(desc *prometheus.Desc, n int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n), labels...)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	statuses, err := s.store.Statuses(ctx)
+	overview, err := server.Overview(ctx, s.store)
 	if err != nil {
 		send(stateUp, 0)
 		return
 	}
 	send(stateUp, 1)
-	counts := map[state.Condition]int64{}
-	for _, status := range statuses {
-		counts[status.Condition]++
-		send(stackCondition, 1, status.Stack, string(status.Condition))
+	counts := map[string]int{}
+	for _, stack := range overview.Stacks {
+		counts[stack.Condition]++
+		send(stackCondition, 1, stack.Name, stack.Condition)
 		for _, gauge := range stackGauges {
-			send(gauge.Desc, gauge.of(status), status.Stack)
+			send(gauge.Desc, gauge.of(stack), stack.Name)
 		}
 	}
 	for _, condition := range conditions {
-		send(stackCount, counts[condition], string(condition))
+		send(stackCount, counts[string(condition)], string(condition))
 	}
 }
