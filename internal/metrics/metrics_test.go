@@ -199,7 +199,7 @@ func TestExamplesAndDocsNameWhatExists(t *testing.T) {
 			t.Errorf("%s names no metric", file)
 		}
 		for _, use := range uses {
-			series := regexp.MustCompile(`(?m)^(# TYPE )?` + use[1] + `[{ ].*`).FindAllString(text, -1)
+			series := regexp.MustCompile(`(?m)^(# TYPE )?`+use[1]+`[{ ].*`).FindAllString(text, -1)
 			if series == nil {
 				t.Errorf("%s: there is no metric %s", file, use[1])
 			}

@@ -141,7 +141,6 @@ func (p *tab) seeFocus(selector string) {
 	p.await(fmt.Sprintf("document.activeElement.matches(%q)", selector))
 }
 
-
 func (p *tab) click(selector string) {
 	p.t.Helper()
 	p.see(selector)
