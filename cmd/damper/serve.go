@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 
+	"github.com/damperhq/damper/internal/metrics"
 	"github.com/damperhq/damper/internal/server"
 	"github.com/damperhq/damper/internal/web"
 	"github.com/spf13/cobra"
@@ -125,6 +126,11 @@ func (f *apiFlags) attach(s *service) error {
 		return err
 	}
 	options.Store, options.Log, options.Healthy, options.Page = s.store, s.log, s.health, web.Handler()
+	meter := metrics.New(s.store, version())
+	for _, f := range s.followers {
+		meter.Watch(f.Daemon)
+	}
+	options.Metrics = meter.Handler()
 	served := server.New(options)
 	stop, err := served.ServeLocally()
 	if err != nil {
