@@ -1,23 +1,23 @@
 package demo
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/damperhq/damper/internal/guest"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
 )
 
-var pretendedRun = map[string]any{
-	guest.StatusCode: 0,
-	guest.Stdout:     "The sandbox runs no guests, so the demo wrote this output.\nUnpacking prometheus ...\nSetting up prometheus ...\n",
-	guest.Stderr:     "+ apt-get install -y prometheus\n+ systemctl enable --now prometheus\n",
-}
+const pretendedRun = `{
+	"deploy_status_code": 0,
+	"deploy_stdout": "The sandbox runs no guests, so the demo wrote this output.\nUnpacking prometheus ...\nSetting up prometheus ...\n",
+	"deploy_stderr": "+ apt-get install -y prometheus\n+ systemctl enable --now prometheus\n"
+}`
 
 // answerDeployment stands in for the agent of the monitoring server, and reports whether it had a job yet.
 func (e *estate) answerDeployment(ctx context.Context, hub *guest.Hub) (bool, error) {
@@ -30,7 +30,7 @@ func (e *estate) answerDeployment(ctx context.Context, hub *guest.Hub) (bool, er
 	if err != nil {
 		return false, err
 	}
-	document, err := exchange(ctx, http.MethodGet, config.Get("request").Get("metadata_url"), nil)
+	document, err := exchange(ctx, http.MethodGet, config.Get("request").Get("metadata_url"), "")
 	for _, job := range document.Get("deployments").Items() {
 		for _, input := range job.Get("inputs").Items() {
 			if input.Get("name").Text() == "deploy_signal_id" {
@@ -42,12 +42,8 @@ func (e *estate) answerDeployment(ctx context.Context, hub *guest.Hub) (bool, er
 	return false, err
 }
 
-func exchange(ctx context.Context, method string, url value.Value, body any) (answer value.Value, err error) {
-	content, err := json.Marshal(body)
-	if err != nil {
-		return answer, err
-	}
-	request, err := http.NewRequestWithContext(ctx, method, url.Reveal().Text(), bytes.NewReader(content))
+func exchange(ctx context.Context, method string, url value.Value, body string) (answer value.Value, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, url.Reveal().Text(), strings.NewReader(body))
 	if err != nil {
 		return answer, err
 	}
