@@ -62,7 +62,7 @@ func (a atlas) add(record *state.Record) {
 		resource.State = api.External
 	}
 	a.resources[address], a.byMark[record.Mark] = resource, address
-	handles := []string{record.ID}
+	handles := []string{record.ID, plain(record.Attributes.Get("vip_port_id"))} // a floating IP names a balancer by its port
 	if strings.HasPrefix(record.Type, libvirtPrefix) {
 		handles = append(handles, plain(record.Attributes.Get("path")), record.Type+" "+resource.Facts["name"])
 	}

@@ -24,6 +24,7 @@ export function overview(stacks, route) {
     .filter(({ id }) => !route.show || id === route.show)
     .flatMap((standing) => groups.get(standing) ?? [])
     .filter((stack) => words.every((word) => `${stack.name} ${stack.headline ?? ''}`.toLowerCase().includes(word)));
+  const [calm, notable] = [found.filter(isQuiet), found.filter((stack) => !isQuiet(stack))];
 
   return h('div.overview', null,
     h('section.stacks', null,
@@ -34,10 +35,16 @@ export function overview(stacks, route) {
       h('div.share', { 'aria-hidden': true }, sizes.map(({ id, tone, size }) => size > 0 && h('i', { key: id, 'data-tone': tone, style: { 'flex-grow': size } }))),
       h('div.filters', { role: 'group', 'aria-label': 'Filter by condition' },
         sizes.map((standing) => (standing.size > 0 || !standing.rare || standing.id === route.show) && filter(standing, route))),
-      h('div.cards', { 'data-crowded': found.length > CROWD }, found.map(card)),
+      h('div.cards', { 'data-crowded': calm.length > CROWD },
+        notable.map(card),
+        notable.length > 0 && calm.length > 0 && h('h2', null, 'In sync'),
+        calm.map(card)),
       found.length === 0 && (stacks.length ? empty('search', 'No stack matches.') : empty('commit', 'Push a damper.yaml, and its stacks appear here.'))),
     activity());
 }
+
+/** @param {Summary} stack */
+const isQuiet = (stack) => standingOf(stack).id === 'in-sync' && stack.counts.violations === 0;
 
 /** @param {Summary[]} stacks */
 export const urgentCount = (stacks) => stacks.filter((stack) => standingOf(stack).urgent).length;
@@ -89,11 +96,11 @@ function card(stack) {
 function newCard(stack) {
   const standing = standingOf(stack);
   const { resources, violations } = stack.counts;
-  const calm = standing.id === 'in-sync' && violations === 0;
+  const calm = isQuiet(stack);
   const headline = standing.id === 'suspended' && stack.suspension ? `${stack.suspension.by}: ${stack.suspension.reason}` : stack.headline;
   const props = { key: stack.name, href: stackLink(stack.name), title: stack.name, 'data-stack': stack.name, 'data-standing': standing.id, 'data-tone': standing.tone };
   return h('a.card', { ...props, 'data-calm': calm },
-    h('h2', null, stack.name),
+    h('h3', null, stack.name),
     badge(standing),
     !calm && h('p', null, headline),
     h('footer', null,

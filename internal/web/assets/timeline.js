@@ -29,10 +29,13 @@ const kinds = {
   removed: ['grey', 'minus'],
 };
 
+/** @param {HistoryEvent} event */
+const labelOf = ({ kind }) => kind.replaceAll('-', ' ');
+
 /** @param {HistoryEvent} event @param {import('./dom.js').Children} content */
 function entry({ id, kind }, ...content) {
   const [tone, iconName] = kinds[kind] ?? ['grey', 'dot'];
-  return h('li', { key: id, 'data-kind': kind, 'data-tone': tone }, h('span.mark', { role: 'img', 'aria-label': kind }, icon(iconName)), h('div', null, content));
+  return h('li', { key: id, 'data-kind': kind, 'data-tone': tone }, h('span.mark', null, icon(iconName)), h('div', null, content));
 }
 
 export function activity() {
@@ -41,7 +44,7 @@ export function activity() {
     h('h2', null, 'Activity'),
     error && h('p.error', null, error),
     h('ol.events', null, history?.events.map((event) => entry(event,
-      h('header', null, h('a', { href: event.stack ? stackLink(event.stack, 'timeline') : undefined }, event.stack || 'All stacks'), ago(event.at)),
+      h('header', null, h('a', { href: event.stack ? stackLink(event.stack, 'timeline') : undefined }, event.stack || 'All stacks'), h('span', null, labelOf(event)), ago(event.at)),
       h('p', null, event.message)))));
 }
 
@@ -60,7 +63,8 @@ function eventView(event) {
   const key = `event ${id}`;
   const open = state.visit.opened.has(key);
   return entry(event,
-    h('header', null, h('strong', null, message), ago(at)),
+    h('header', null, h('strong', null, labelOf(event)), ago(at)),
+    h('p', null, message),
     h('p.meta', null,
       h('span', null, moment(at)),
       actor && h('span', null, icon('person'), actor),
@@ -70,4 +74,4 @@ function eventView(event) {
 }
 
 /** @param {import('./types.js').Commit} commit */
-export const commitView = ({ id, subject, author }) => h('span', null, icon('commit'), h('code', null, short(id)), subject, author && h('i', null, author));
+export const commitView = ({ id, subject, author }) => h('span', null, icon('commit'), h('code', null, short(id)), subject, author && h('i', { title: author }, author.replace(/ <.*>$/, '')));

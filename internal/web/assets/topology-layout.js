@@ -9,13 +9,15 @@
  * @typedef {{network: Thing, device: Thing, path: string, x: number, y: number, floating: boolean}} Wire
  */
 
-const WIDTH = 196;
+/** The column of the networks' names. */
+export const LABEL = 150;
+const WIDTH = 188;
 const LINE = 19;
 const VOLUME = 32;
-const MARGIN = 28;
-const GUTTER = 20;
+export const MARGIN = 20;
+const GUTTER = 16;
 const LANE = 9;
-const DROP = 44;
+const DROP = 36;
 const ROW_GAP = 22;
 const BEND = 7;
 const roleOrder = ['router', 'balancer', 'server', 'volume'];
@@ -31,13 +33,24 @@ export function layOut(things, room, lineCount) {
     .filter((thing) => thing.role !== 'network' && !attached.has(thing))
     .sort((a, b) => roleOrder.indexOf(a.role) - roleOrder.indexOf(b.role));
   const bands = Map.groupBy(devices, (device) => networks.find((network) => device.networks.has(network)));
-  const columns = Math.max(1, Math.floor((room - MARGIN) / (WIDTH + GUTTER + 2 * LANE)));
+  const left = MARGIN + (networks.length ? LABEL + MARGIN : 0);
+  for (let columns = Math.max(1, Math.floor((room - left) / (WIDTH + GUTTER))); ; columns--) {
+    const { buses, boxes, height } = stackUp(networks, bands, columns, lineCount);
+    const { wires, width } = wire(boxes, buses, left);
+    if (width <= room || columns === 1) return { buses, boxes, volumes: boxes.flatMap(volumesOf), wires, width: Math.max(width, room), height };
+  }
+}
 
+/**
+ * Gives networks and devices their y.
+ * @param {Thing[]} networks @param {Map<Thing | undefined, Thing[]>} bands @param {number} columns @param {(thing: Thing) => number} lineCount
+ */
+function stackUp(networks, bands, columns, lineCount) {
   /** @type {Bus[]} */
   const buses = [];
   /** @type {Box[]} */
   const boxes = [];
-  let y = MARGIN + 12;
+  let y = 2 * MARGIN + 4;
   for (const network of [...networks, undefined]) {
     const band = bands.get(network) ?? [];
     if (network) {
@@ -53,25 +66,25 @@ export function layOut(things, room, lineCount) {
     }
     y += network ? DROP - ROW_GAP : 0;
   }
-
-  const { wires, width } = wire(boxes, buses);
-  const volumes = boxes.flatMap((box) =>
-    [...box.thing.volumes].map((thing, i) => ({ ...box, thing, owner: box.thing, x: box.x + 26, y: box.y + box.height + 6 + VOLUME * i, width: WIDTH - 26, height: VOLUME - 6 })));
-  return { buses, boxes, volumes, wires, width: Math.max(width, room), height: y };
+  return { buses, boxes, height: y };
 }
 
-/** Gives the boxes their x, now that the gutters' widths can be known. @param {Box[]} boxes @param {Bus[]} buses */
-function wire(boxes, buses) {
+/** Volumes hang below their server. @param {Box} box */
+function volumesOf({ thing: owner, x, y, height }) {
+  return [...owner.volumes].map((thing, i) => ({ thing, owner, x: x + 26, y: y + height + 6 + VOLUME * i, width: WIDTH - 26, height: VOLUME - 6 }));
+}
+
+/** Gives the boxes their x, now that the gutters' widths can be known. @param {Box[]} boxes @param {Bus[]} buses @param {number} left */
+function wire(boxes, buses, left) {
   /** @type {Wire[]} */
   const wires = [];
-  let left = MARGIN;
   for (const column of Map.groupBy(boxes, (box) => box.column).values()) {
     const links = column.flatMap((box) => linksOf(box, buses));
     const lanes = [...new Set(links.filter(({ edge }) => edge === undefined).map(({ bus }) => bus))].sort((a, b) => a.y - b.y);
     const x = left + (lanes.length ? 8 + LANE * lanes.length : 0);
     column.forEach((box) => (box.x = x));
     for (const { box, bus, edge, floating, rank } of links) {
-      const lane = edge === undefined ? left + LANE * lanes.indexOf(bus) : x + WIDTH - 26;
+      const lane = edge === undefined ? left + LANE * lanes.indexOf(bus) : x + WIDTH / 2;
       const side = Math.min(box.y + 16 + LANE * rank, box.y + box.height - 8);
       const bend = bus.y < side ? BEND : -BEND;
       const path = `M${lane} ${bus.y}` + (edge === undefined ? `V${side - bend}q0 ${bend} ${BEND} ${bend}H${x}` : `V${edge}`);

@@ -5,7 +5,7 @@ import { icon } from './icons.js';
 import { badge, count, empty, paged, shortType } from './parts.js';
 import { isCalm, lookOf, worstLook } from './standing.js';
 import { state, toggleOpened, update } from './state.js';
-import { layOut } from './topology-layout.js';
+import { LABEL, MARGIN, layOut } from './topology-layout.js';
 import { fold, modelOf, resourcesOf, roleOf } from './topology-model.js';
 
 /** @import {Thing} from './topology-model.js' */
@@ -15,7 +15,7 @@ const INSPECTOR = 316;
 const HUES = [235, 300, 165, 350, 90, 200];
 /** A folded group shows a dot for each member, up to this many. */
 const DOTS = 48;
-const DOTS_IN_LINE = 16;
+const DOTS_IN_LINE = 12;
 
 /** @type {WeakMap<Stack, ReturnType<typeof modelOf>>} */
 const models = new WeakMap();
@@ -62,9 +62,9 @@ function drawing(things, selected) {
       wires.map(({ network, device, path, floating }) =>
         h('path.wire', { d: path, style: { '--hue': hues.get(network) }, 'data-floating': floating, 'data-lit': selected === device || selected === network })),
       volumes.map(({ x, y }) => h('path.strap', { d: `M${x - 12} ${y - 19}v26q0 6 6 6h6` })),
-      buses.map(({ thing, y }) => h('path.bus', { d: `M14 ${y}H${width - 14}`, style: { '--hue': hues.get(thing) } })),
+      buses.map(({ thing, y }) => h('path.bus', { d: `M${MARGIN + LABEL} ${y}H${width - MARGIN}`, style: { '--hue': hues.get(thing) } })),
       wires.map(({ network, x, y }) => h('circle.tap', { cx: x, cy: y, r: 4, style: { '--hue': hues.get(network) } }))),
-    buses.map(({ thing, y }) => node(thing, { right: 28, top: y - 15 }, [h('small', null, describe(thing).join(' · '))])),
+    buses.map(({ thing, y }) => node(thing, { left: MARGIN, top: y, width: LABEL }, describe(thing).map((line) => h('small', null, line)))),
     boxes.map(({ thing, x, y, ...size }) => node(thing, { left: x, top: y, width: size.width, height: size.height }, [describe(thing).map((line) => h('small', null, line)), dots(thing)])),
     volumes.map(({ thing, owner, x, y, ...size }) => node(thing, { left: x, top: y, width: size.width, height: size.height }, [h('small', null, thing.resource.facts?.size)], owner)));
 }
@@ -80,19 +80,22 @@ function describe({ role, resource, parts, members }) {
   const { flavor, image, vcpus, memory, size, mode } = resource.facts ?? {};
   const all = [resource, ...parts];
   /** @param {Resource[]} among @param {string} fact */
-  const gather = (among, fact) => (members ? '' : [...new Set(among.flatMap(({ facts }) => facts?.[fact]?.split(/,\s*/) ?? []))].join(', '));
+  const gather = (among, fact) => (members ? [] : [...new Set(among.flatMap(({ facts }) => facts?.[fact]?.split(', ') ?? []))]);
+  const joined = (/** @type {unknown[]} */ words) => words.filter(Boolean).join(' · ');
+  if (role === 'network') return [joined([...gather(all, 'cidr'), mode])].filter(Boolean);
+
   const floating = gather(all.filter((part) => roleOf(part) === 'floating'), 'address');
+  const fixed = gather(all.filter((part) => ['server', 'balancer', 'port'].includes(roleOf(part))), 'address');
   const backEnds = parts.filter(({ type }) => type.endsWith('::PoolMember')).length;
-  const lines = role === 'network' ? [gather(all, 'cidr'), mode] : [
-    [flavor, image, vcpus && `${vcpus} vCPU`, memory, size, backEnds && count(backEnds, 'member')].filter(Boolean).join(' · '),
-    gather(all.filter((part) => ['server', 'balancer', 'port'].includes(roleOf(part))), 'address'),
-    floating && `↗ ${floating}`,
-  ];
-  return lines.filter(Boolean);
+  return [
+    joined([flavor, image, vcpus && `${vcpus} vCPU`, memory, size, backEnds && count(backEnds, 'member')]),
+    joined(fixed.filter((address) => !floating.includes(address))),
+    floating.length ? `↗ ${joined(floating)}` : '',
+  ].filter(Boolean);
 }
 
-/** @param {Thing} thing */
-const dotLines = ({ members = [] }) => Math.ceil(Math.min(members.length, DOTS) / DOTS_IN_LINE * 0.6);
+/** The room that the dots take, in lines of text. @param {Thing} thing */
+const dotLines = ({ members = [] }) => Math.ceil(Math.min(members.length, DOTS) / DOTS_IN_LINE);
 
 /** Where not all members fit, those in trouble come first. @param {Thing} thing */
 function dots({ members }) {
