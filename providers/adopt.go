@@ -29,6 +29,8 @@ type Found struct {
 	Private value.Value
 	// Lost says what the former owner knew of the object and did not pass on, and what follows from that.
 	Lost string
+	// Caveats are what else people should know before they agree.
+	Caveats []string
 }
 
 // Adopt is Adopter.Adopt for any driver.

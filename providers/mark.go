@@ -64,9 +64,12 @@ func (m Mark) StackID() string {
 	return id.String()
 }
 
-// Of reports whether the mark is one of this very stack, and not of another with its name.
+// Whole reports whether the mark has more than its two hashes, which are all that a libvirt UUID has room for.
+func (m Mark) Whole() bool { return len(m) == MarkLength }
+
+// Of reports whether the mark is one of this very stack, as far as it tells, and not of another with its name.
 func (m Mark) Of(stack graph.Identity) bool {
-	return m.Stack() == StackHash(stack.Name) && m.StackID() == stack.ID
+	return m.Stack() == StackHash(stack.Name) && (!m.Whole() || m.StackID() == stack.ID)
 }
 
 func (m Mark) part(n int) string {

@@ -33,6 +33,9 @@ func (a *adopter) acquire(ctx context.Context, q *acquiring) error {
 	if err != nil {
 		return err
 	}
+	if a.Deaf && c.Kind.AwaitsGuest != nil && c.Kind.AwaitsGuest(c.Want.Properties) {
+		return errors.New("guests call it, so Damper needs an address to listen at: pass --listen")
+	}
 	record := *c.Want
 	record.ID, record.Properties = q.heirloom.ID, record.Properties.WithoutUnknowns()
 	found, err := providers.Adopt(ctx, driver, record.Instance(), q.heirloom.Attributes)
@@ -44,12 +47,18 @@ func (a *adopter) acquire(ctx context.Context, q *acquiring) error {
 	if err := a.checkOwner(c, found); err != nil {
 		return err
 	}
-	if found.Mark.Of(a.stack.Identity) {
+	if found.Mark.Whole() && found.Mark.Of(a.stack.Identity) {
 		record.Mark = found.Mark
 	}
 	record.ID, record.Private, record.Since, record.Phase, record.Adopted = found.ID, found.Private, time.Now(), state.Adopting, true
-	q.Acquisition = Acquisition{Address: c.Address, Type: c.Type, ID: found.ID, Lost: found.Lost}
-	q.fit(&record, found.Properties)
+	q.Acquisition = Acquisition{Address: c.Address, Type: c.Type, ID: found.ID, Lost: found.Lost, Caveats: found.Caveats}
+	session, _ := a.cloud.open(ctx, a.Catalog.Owner(c.Kind)) // it gave the driver
+	if _, inCloud := session.(providers.Surveyor); inCloud {
+		q.Inferred = q.heirloom.ID == "" && found.Mark == ""
+	}
+	if err := q.fit(&record, found.Properties); err != nil {
+		return err
+	}
 	q.record = &record
 
 	if err := s.drop(ctx, c.Have); err != nil { // of an object that is gone, or was external
@@ -107,7 +116,7 @@ func (q *acquiring) claim(ctx context.Context, driver providers.Driver) (provide
 
 // fit makes a record what it would be had Damper built the object: with the name that was generated then,
 // and with names pinned to what they stood for then.
-func (q *acquiring) fit(record *state.Record, live value.Value) {
+func (q *acquiring) fit(record *state.Record, live value.Value) error {
 	kind, wanted := q.change.Kind, q.change.Want.Properties
 	record.Pins = maps.Clone(record.Pins)
 	for i := range kind.Fields {
@@ -124,6 +133,8 @@ func (q *acquiring) fit(record *state.Record, live value.Value) {
 				q.Unverified = append(q.Unverified, field.Name)
 			}
 			continue
+		case field.DefaultsToName && field.Cost == providers.Replace && field.CostOf == nil && want.IsKnown() && !is.Equal(want):
+			return fmt.Errorf("it is named %s and cannot be renamed, but the template says %s", is, want)
 		case isOutdatedName(kind, field, wanted, written, is):
 			record.Pins[plan.PinKey(field.Refers, written)] = is.Reveal().Text()
 			q.Kept = append(q.Kept, fmt.Sprintf("its %s stays %s, which is not what the name %s stands for today", field.Name, is.Text(), written))
@@ -132,6 +143,7 @@ func (q *acquiring) fit(record *state.Record, live value.Value) {
 		}
 		record.Properties = record.Properties.With(field.Name, is)
 	}
+	return nil
 }
 
 // isOutdatedName reports whether following a name to what it means today would destroy an object's data.

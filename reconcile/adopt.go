@@ -30,6 +30,8 @@ type Adoption struct {
 	Seize bool
 	// Preview writes nothing, to the cloud or to the state.
 	Preview bool
+
+	only graph.Address // set if Find knows just this one
 }
 
 // Heirloom is one existing object.
@@ -48,6 +50,8 @@ type Heirloom struct {
 type Adopted struct {
 	*Result
 	Objects []Acquisition
+	// Strays carry the stack's mark, and match no resource. Only Recover looks for them.
+	Strays []providers.Sighting
 	// Done means that every object was taken over, or in a preview can be. Result may still hold a denial.
 	Done bool
 }
@@ -61,6 +65,9 @@ type Acquisition struct {
 	Lost string `json:"lost,omitempty"`
 	// Kept says where a name has come to mean another object than the one that this was built from.
 	Kept []string `json:"kept,omitempty"`
+	Caveats []string `json:"caveats,omitempty"`
+	// Inferred means that no mark and no ID led to the object, only what the template says of it.
+	Inferred bool `json:"inferred,omitempty"`
 	// Unverified lists the fields that the template sets and the cloud does not show. They are taken as applied.
 	Unverified []string `json:"unverified,omitempty"`
 }
@@ -89,6 +96,7 @@ func (r *Reconciler) Adopt(ctx context.Context, desired *Desired, adoption Adopt
 type adopter struct {
 	*pass
 	Adoption
+	interrupted bool // an earlier adoption was
 	owners   owners
 	absent   map[graph.Address]bool
 	acquired map[graph.Address]*acquiring
@@ -154,9 +162,11 @@ func (a *adopter) begin(ctx context.Context) (state.Condition, error) {
 func (a *adopter) prepare(ctx context.Context) error {
 	d, s := a.desired, a.newStep()
 	defer a.absorb(s)
-	if a.stack.Adopting = true; a.lease != nil {
-		if a.stack.Accepted == "" {
-			a.stack.Origin, a.stack.Manifest, a.stack.Cloud, a.stack.DependsOn = d.Origin, d.Pos.File, d.Inputs.Cloud, d.DependsOn
+	// The files may be a clone's, so a new stack is left for the first repository that declares it.
+	d.Origin, a.interrupted = a.stack.Origin, a.stack.Adopting
+	if a.lease != nil {
+		if a.stack.Adopting, a.stack.Importing = true, a.only; a.stack.Accepted == "" {
+			a.stack.Manifest, a.stack.Cloud, a.stack.DependsOn = d.Pos.File, d.Inputs.Cloud, d.DependsOn
 			a.stack.Region = d.Inputs.Region
 		}
 		if err := a.saveStack(ctx); err != nil {
@@ -319,7 +329,7 @@ func (a *adopter) finish(ctx context.Context) error {
 	if a.lease == nil {
 		return nil
 	}
-	a.stack.Adopting, a.stack.Scopes = false, a.cloud.scopes()
+	a.stack.Adopting, a.stack.Importing, a.stack.Scopes = false, "", a.cloud.scopes()
 	if a.result.Condition == state.InSync {
 		if err := errors.Join(a.accept(ctx), a.markBuilt(ctx, a.result.Outputs)); err != nil {
 			return err

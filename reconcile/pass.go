@@ -80,6 +80,9 @@ func (p *pass) run(ctx context.Context) *Result {
 	case p.cloud.err() != nil:
 		return p.end(state.Failed, p.cloud.err())
 	}
+	if condition, err := p.namesakes(ctx, first); err != nil {
+		return p.end(condition, err)
+	}
 	p.show(first)
 	if err := p.shortfalls(ctx, first); err != nil {
 		return p.end(state.Blocked, err)

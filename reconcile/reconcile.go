@@ -34,6 +34,8 @@ type Reconciler struct {
 	Audit bool
 	// Deaf means that no guest can call back, so whatever would wait for one is refused.
 	Deaf bool
+	// Wary has Plan look for the objects of a lost state, as Apply always does.
+	Wary bool
 	// Fetch gets the URLs that templates name. Nil refuses them.
 	Fetch func(url string) ([]byte, error)
 	// Secret reads a secret that a blueprint or damper.yaml names. With nil, every secret is unknown.

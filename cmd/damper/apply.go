@@ -103,7 +103,7 @@ func (a *app) carryOut(cmd *cobra.Command, store *state.Store, job job) error {
 	}
 	defer scripts.Close()
 	reconciler := a.reconciler(store, guests.hub)
-	reconciler.Deaf = guests.deaf
+	reconciler.Deaf, reconciler.Wary = guests.deaf, true
 
 	plans, err := job.each(reconciler, job.only, func(d *reconcile.Desired) *reconcile.Result { return reconciler.Plan(ctx, d) })
 	if err != nil {
@@ -156,6 +156,11 @@ func (a *app) confirm(cmd *cobra.Command, job job, sound, unsound []*reconcile.R
 	}
 	plans := slices.Concat(sound, unsound)
 	a.diagnostics(cmd, job.workspace, plans).Findings(a.findings(cmd, job.workspace, plans))
+	return ask(cmd)
+}
+
+// ask fails unless the answer is yes.
+func ask(cmd *cobra.Command) error {
 	fmt.Fprint(cmd.ErrOrStderr(), "\nGo ahead? [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
@@ -206,7 +211,7 @@ func (a *app) guardNames(ctx context.Context, store *state.Store, w *workspace) 
 		return nil
 	}
 	for _, stack := range w.Stacks {
-		if recorded, err := store.Stack(ctx, stack.Name); err == nil && recorded.Origin != w.Origin {
+		if recorded, err := store.Stack(ctx, stack.Name); err == nil && recorded.Origin != "" && recorded.Origin != w.Origin {
 			return fmt.Errorf("stack %s was applied from %s; pass --stack %[1]s if this is the same stack, or else give it another name or --state",
 				stack.Name, recorded.Origin)
 		}

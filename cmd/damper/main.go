@@ -63,6 +63,7 @@ It needs no Heat service. To see the whole loop with nothing to set up, run: dam
 		app.checkCommand(), app.planCommand(), app.applyCommand(), app.destroyCommand(), app.outputCommand(),
 		app.runCommand(), app.statusCommand(), app.approveCommand(), app.logsCommand(), app.retryCommand(), app.skipCommand(), app.stateCommand(), app.policyCommand(),
 		app.historyCommand(), app.suspendCommand(), app.resumeCommand(), app.syncCommand(), app.tokenCommand(),
+		app.importCommand(), app.recoverCommand(), app.unmanagedCommand(),
 		app.demoCommand(), sandboxCommand(), app.versionCommand(),
 	)
 	root.AddCommand(app.initCommand(), app.doctorCommand(), manualCommand())

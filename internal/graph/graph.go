@@ -21,6 +21,9 @@ func (a Address) Within(other Address) bool {
 // Start returns the address of the barrier that opens the group or nested stack at a.
 func (a Address) Start() Address { return a + "/" }
 
+// Roster returns the address of the barrier that recalls which members the scaling group at a has.
+func (a Address) Roster() Address { return a.Start() + "members" }
+
 // Barrier is the type of a node that builds nothing and only orders others.
 //
 // A group or nested stack at address a has two. The one at a.Start() needs all that the group

@@ -94,6 +94,7 @@ func (d seedDriver) find(have providers.Instance) (*volume, seedReading, error) 
 	case err != nil:
 		return nil, reading, err
 	case bytes.HasPrefix(reading.head, []byte(seedBanner+have.Mark)):
+	case have.Private.Has(inheritedMarkNote) && string(markOfSeed(reading.head)) == text(have.Private.Get(inheritedMarkNote)):
 	case unwritten && isBlank(reading.head) && (borrowed || v.size()%seedStep == 0 && v.size() <= 2*maxSeed):
 	case unwritten && borrowed && bytes.HasPrefix(reading.head, []byte(seedBanner)):
 	default:

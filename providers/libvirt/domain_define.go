@@ -19,6 +19,7 @@ func (m *machine) render(want providers.Instance) (*libvirtxml.Domain, error) {
 		return nil, err
 	}
 	c := circumstances{emulated: m.emulated, macSeed: m.noted("mac_seed"), volumes: map[string]diskSource{}, targets: map[string]string{}}
+	c.macs = m.private.Get("macs").Items()
 	if capabilities.Host.CPU != nil {
 		c.hostArch = capabilities.Host.CPU.Arch
 	}
@@ -37,13 +38,16 @@ func (m *machine) render(want providers.Instance) (*libvirtxml.Domain, error) {
 	if arch := cmp.Or(d.OS.Type.Arch, c.hostArch); d.Type == "kvm" && !offersKVM(capabilities, arch) {
 		return nil, fmt.Errorf("the host has no KVM for %s; to emulate, which is slow, set type: qemu or pass --libvirt-emulate %s", arch, m.endpoint.name())
 	}
-	d.UUID = idOf(uuidOf(want.Mark))
-	notes := domainNotes{Mark: want.Mark, Built: m.digestsOf(d, customDomain(want.Properties))}
-	if i := slices.IndexFunc(d.Devices.Disks, func(disk libvirtxml.DomainDisk) bool { return disk.Device != "cdrom" }); i >= 0 {
-		notes.BootDisk = targetOf(d.Devices.Disks[i])
-	}
-	notes.addTo(d)
+	d.UUID = idOf(uuidFor(want))
+	domainNotes{Mark: want.Mark, BootDisk: bootDiskOf(d), Built: m.digestsOf(d, customDomain(want.Properties))}.addTo(d)
 	return d, nil
+}
+
+func bootDiskOf(d *libvirtxml.Domain) string {
+	if i := slices.IndexFunc(d.Devices.Disks, func(disk libvirtxml.DomainDisk) bool { return disk.Device != "cdrom" }); i >= 0 {
+		return targetOf(d.Devices.Disks[i])
+	}
+	return ""
 }
 
 func offersKVM(capabilities *libvirtxml.Caps, arch string) bool {

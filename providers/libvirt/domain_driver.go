@@ -24,8 +24,11 @@ type domainDriver struct{ *host }
 
 // Reserve fixes what the MACs follow from, so that they outlast a move of the resource. A domain that is made again gets the same.
 func (d domainDriver) Reserve(_ context.Context, want providers.Instance) (value.Value, error) {
-	private := value.Map().With("mac_seed", value.String(want.Stack.ID+"/"+want.Name)).With("key", value.String(rand.Text()).Secret())
-	return private, checkFree("domain", want, d.DomainLookupByName)
+	return firstNotes(want), checkFree("domain", want, d.DomainLookupByName)
+}
+
+func firstNotes(want providers.Instance) value.Value {
+	return value.Map().With("mac_seed", value.String(want.Stack.ID+"/"+want.Name)).With("key", value.String(rand.Text()).Secret())
 }
 
 // Create only defines the domain. Update starts it, and so can report why that fails.
@@ -75,7 +78,7 @@ func (m *machine) read(have providers.Instance) (providers.Object, error) {
 		}),
 		Attributes: attributes.Merge(value.Of(map[string]any{"name": m.domain.Name, "uuid": idOf(m.domain.UUID), "restart_pending": len(c.pending) > 0})),
 		Warning:    strings.Join(c.notices, "; "),
-		Mark:       providers.ParseMark(string(notesIn(m.defined).Mark)),
+		Mark:       markOfDomain(m.domain.UUID, m.defined),
 		Unmarked:   have.Mark != "" && notesIn(m.defined).Mark != have.Mark,
 	}
 	for field, drift := range c.drifted {

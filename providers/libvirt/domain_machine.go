@@ -23,6 +23,7 @@ type machine struct {
 	// private holds, besides what Reserve put there:
 	//   definition: the XML as libvirt gave it back after the latest change
 	//   disks:      the path that was asked for, by target
+	//   macs:       those that it had when it was adopted
 	//   started:    when the wait for an address began
 	private value.Value
 

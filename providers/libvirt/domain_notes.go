@@ -81,9 +81,10 @@ func (n domainNotes) addTo(d *libvirtxml.Domain) {
 }
 
 // saveNotes changes only the running domain.
-func (m *machine) saveNotes() error {
-	n := m.notes
+func (m *machine) saveNotes() error { return m.writeNotes(m.notes, virt.DomainAffectLive) }
+
+func (m *machine) writeNotes(n domainNotes, where virt.DomainModificationImpact) error {
 	n.XMLName, n.Namespace = xml.Name{Local: "notes"}, ""
 	return m.DomainSetMetadata(m.domain, int32(virt.DomainMetadataElement),
-		virt.OptString{xmlOf(n)}, virt.OptString{"damper"}, virt.OptString{notesNamespace}, virt.DomainAffectLive)
+		virt.OptString{xmlOf(n)}, virt.OptString{"damper"}, virt.OptString{notesNamespace}, where)
 }

@@ -24,6 +24,7 @@ type circumstances struct {
 	hostArch string
 	emulated bool
 	macSeed  string
+	macs []value.Value // those that an adopted domain came with
 	volumes  map[string]diskSource // by path
 	targets  map[string]string     // of the disks that the domain has, by their path
 }
@@ -53,7 +54,7 @@ func domainXML(p value.Value, c circumstances) *libvirtxml.Domain {
 		}
 	}
 	addDisks(d.Devices, p.Get("disks"), c)
-	addInterfaces(d.Devices, p.Get("interfaces"), c.macSeed)
+	addInterfaces(d.Devices, p.Get("interfaces"), c)
 	setTerminals(d.Devices, p, whole)
 	return d
 }
@@ -225,7 +226,7 @@ func driveLetters(n int) string {
 	return driveLetters(n/26-1) + driveLetters(n%26)
 }
 
-func addInterfaces(devices *libvirtxml.DomainDeviceList, interfaces value.Value, macSeed string) {
+func addInterfaces(devices *libvirtxml.DomainDeviceList, interfaces value.Value, c circumstances) {
 	for _, nic := range interfaces.Items() {
 		device := libvirtxml.DomainInterface{
 			MAC:    &libvirtxml.DomainInterfaceMAC{Address: text(nic.Get("mac"))},
@@ -241,9 +242,11 @@ func addInterfaces(devices *libvirtxml.DomainDeviceList, interfaces value.Value,
 		devices.Interfaces = append(devices.Interfaces, device)
 	}
 	for i := range devices.Interfaces {
-		if nic := &devices.Interfaces[i]; macOf(*nic) == "" {
+		if nic := &devices.Interfaces[i]; macOf(*nic) == "" && i < len(c.macs) {
+			nic.MAC = &libvirtxml.DomainInterfaceMAC{Address: text(c.macs[i])}
+		} else if macOf(*nic) == "" {
 			// One byte more than KVM's usual 52:54:00 leaves, which makes a clash in a fleet unlikely.
-			sum := sha256.Sum256(fmt.Append(nil, macSeed, " ", i))
+			sum := sha256.Sum256(fmt.Append(nil, c.macSeed, " ", i))
 			nic.MAC = &libvirtxml.DomainInterfaceMAC{Address: net.HardwareAddr(append([]byte{0x52, 0x54}, sum[:4]...)).String()}
 		}
 	}

@@ -33,7 +33,7 @@ func (d networkDriver) Create(_ context.Context, want providers.Instance) (provi
 }
 
 func (d networkDriver) define(want providers.Instance, present *libvirtxml.Network) (virt.Network, error) {
-	document, err := networkXML(want.Properties, idOf(uuidOf(want.Mark)), present).Marshal()
+	document, err := networkXML(want.Properties, idOf(uuidFor(want)), present).Marshal()
 	if err != nil {
 		return virt.Network{}, refuse(err)
 	}

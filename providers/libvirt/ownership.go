@@ -1,27 +1,57 @@
 package libvirt
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
 	virt "github.com/digitalocean/go-libvirt"
 	"github.com/google/uuid"
 
 	"github.com/damperhq/damper/providers"
 )
 
-var markSpace = uuid.NewSHA1(uuid.NameSpaceURL, []byte("https://github.com/damperhq/damper/providers/libvirt"))
-
 // uuidOf returns the UUID of the object that carries a mark. Nobody can edit a UUID, so it proves ownership for good.
-func uuidOf(mark providers.Mark) virt.UUID { return virt.UUID(uuid.NewSHA1(markSpace, []byte(mark))) }
+// It holds the mark's two hashes, four bytes that follow from the whole mark, and a checksum by which it is known for Damper's.
+func uuidOf(mark providers.Mark) (id virt.UUID) {
+	hashes, _ := hex.DecodeString(mark.Stack() + mark.Address()) // an empty mark has none
+	whole := sha256.Sum256([]byte(mark))
+	copy(id[:8], hashes)
+	copy(id[8:12], whole[:])
+	copy(id[12:], checksumOf(id))
+	return id
+}
+
+func checksumOf(id virt.UUID) []byte {
+	sum := sha256.Sum256(append([]byte("damper"), id[:12]...))
+	return sum[:4]
+}
+
+// markIn returns the part of a mark that a UUID holds, or nothing if it is not one of Damper's.
+func markIn(id virt.UUID) providers.Mark {
+	if !bytes.Equal(id[12:], checksumOf(id)) {
+		return ""
+	}
+	return providers.Mark(fmt.Sprintf("%x.%x", id[:4], id[4:8]))
+}
+
+// uuidFor returns the UUID of an instance. An adopted object keeps the one that it came with.
+func uuidFor(instance providers.Instance) virt.UUID {
+	if id, err := uuid.Parse(instance.ID); err == nil {
+		return virt.UUID(id)
+	}
+	return uuidOf(instance.Mark)
+}
 
 // idOf spells a UUID as XML and records do.
 func idOf(id virt.UUID) string { return uuid.UUID(id).String() }
 
-// lookUp finds the stack's own object by its mark, and an external one by its name or UUID.
+// lookUp finds an object by its UUID, or by the name that an external one may have for its ID.
 // The error wraps providers.ErrGone if there is none.
 func lookUp[T any](have providers.Instance, byUUID func(virt.UUID) (T, error), byName func(string) (T, error)) (found T, err error) {
-	if have.Mark != "" {
-		found, err = byUUID(uuidOf(have.Mark))
-	} else if id, notUUID := uuid.Parse(have.ID); notUUID == nil {
-		found, err = byUUID(virt.UUID(id))
+	if have.ID == "" || uuid.Validate(have.ID) == nil {
+		found, err = byUUID(uuidFor(have))
 	} else {
 		found, err = byName(have.ID)
 	}

@@ -96,7 +96,7 @@ func (r router) Find(ctx context.Context, want providers.Instance) ([]string, er
 
 func (r router) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {
 	if l, err := r.link(have); err == nil && have.Mark != "" {
-		r.provider.watches.add(have.Mark, l)
+		r.provider.watches.add(have.Mark, uuidFor(have), l)
 	}
 	object, err := route(ctx, r, have, fresh, func(ctx context.Context, _ *host, driver providers.Driver) (providers.Object, error) {
 		return driver.Read(ctx, have, fresh)

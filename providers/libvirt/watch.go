@@ -53,14 +53,14 @@ func (w *watches) listen(changed func(providers.Mark)) {
 }
 
 // add comes before a reading, so that no event can fall between the two.
-func (w *watches) add(mark providers.Mark, l *link) {
+func (w *watches) add(mark providers.Mark, subject virt.UUID, l *link) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.objects == nil {
 		w.objects = map[providers.Mark]watch{}
 	}
 	if w.objects[mark].link != l {
-		w.objects[mark] = watch{link: l, subject: uuidOf(mark)}
+		w.objects[mark] = watch{link: l, subject: subject}
 	}
 }
 

@@ -56,7 +56,7 @@ func expandScalingGroup(base *group) instance {
 	return g // even if it is shapeless: scaling policies need only its ID
 }
 
-func (g *scalingGroup) roster() graph.Address { return g.address.Start() + "members" }
+func (g *scalingGroup) roster() graph.Address { return g.address.Roster() }
 
 // placeRoster returns the number of the oldest member, and records the range. Members are numbered
 // in the order of their making, so that a group which shrinks can drop the oldest, as Heat does.
