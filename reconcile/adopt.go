@@ -64,7 +64,7 @@ type Acquisition struct {
 	// Lost says what could not be passed on.
 	Lost string `json:"lost,omitempty"`
 	// Kept says where a name has come to mean another object than the one that this was built from.
-	Kept []string `json:"kept,omitempty"`
+	Kept    []string `json:"kept,omitempty"`
 	Caveats []string `json:"caveats,omitempty"`
 	// Inferred means that no mark and no ID led to the object, only what the template says of it.
 	Inferred bool `json:"inferred,omitempty"`
@@ -97,9 +97,9 @@ type adopter struct {
 	*pass
 	Adoption
 	interrupted bool // an earlier adoption was
-	owners   owners
-	absent   map[graph.Address]bool
-	acquired map[graph.Address]*acquiring
+	owners      owners
+	absent      map[graph.Address]bool
+	acquired    map[graph.Address]*acquiring
 }
 
 func (r *Reconciler) newAdopter(desired *Desired, lease *state.Lease, adoption Adoption) *adopter {

@@ -26,6 +26,10 @@ type connection struct {
 	failures map[string]error
 }
 
+func (r *Reconciler) connect(to inputs) *connection {
+	return &connection{catalog: r.Catalog, cloud: to.Cloud, region: to.Region, sessions: map[string]providers.Session{}, failures: map[string]error{}}
+}
+
 func (c *connection) open(ctx context.Context, provider providers.Provider) (providers.Session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -102,10 +102,8 @@ func (p *pass) run(ctx context.Context) *Result {
 
 func (p *pass) load(ctx context.Context) error {
 	p.stack = &state.Stack{Identity: graph.Identity{Name: p.desired.Name, ID: cmp.Or(p.desired.assumedID, uuid.NewString())}}
-	connection := &connection{
-		catalog: p.Catalog, cloud: p.desired.Inputs.Cloud, region: p.desired.Inputs.Region, pos: p.desired.Pos,
-		sessions: map[string]providers.Session{}, failures: map[string]error{},
-	}
+	connection := p.connect(p.desired.Inputs)
+	connection.pos = p.desired.Pos
 	p.cloud = &answers{ctx: ctx, connection: connection, ids: map[[2]string]answer[string]{}, objects: map[[2]string]answer[providers.Object]{}}
 	if p.Store == nil || p.offline {
 		return nil

@@ -145,7 +145,7 @@ func (p *pass) breakOff(ctx context.Context) error {
 
 func (p *pass) remove(ctx context.Context) error {
 	board, err := p.board(ctx)
-	if err != nil {
+	if err = errors.Join(err, p.disown(ctx)); err != nil {
 		return err
 	}
 	c := p.newChronicle(board.Detail)

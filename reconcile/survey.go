@@ -81,14 +81,12 @@ func (r *Reconciler) AllowNamesakes(ctx context.Context, stack string) error {
 	return r.Store.Remember(ctx, namesakesSetting(stack), true)
 }
 
-// removeStack notes that whatever still carries the stack's marks was left on purpose.
-func (p *pass) removeStack(ctx context.Context) error {
-	if p.stack.Accepted != "" || len(p.result.Made) > 0 {
-		if err := p.AllowNamesakes(ctx, p.stack.Name); err != nil {
-			return err
-		}
+// disown notes that whatever still carries the marks of a removed stack was left on purpose.
+func (p *pass) disown(ctx context.Context) error {
+	if p.stack.Accepted == "" && len(p.result.Made) == 0 {
+		return nil
 	}
-	return p.lease.RemoveStack(ctx)
+	return p.AllowNamesakes(ctx, p.stack.Name)
 }
 
 // namesakes keeps a stack whose state was lost from being built a second time.

@@ -52,20 +52,20 @@ func (r *Reconciler) Unmanaged(ctx context.Context, defaults ...string) ([]Orpha
 	}), faults.Err()
 }
 
-func (r *Reconciler) sites(all owners, defaults []string) map[[3]string]site {
-	sites := map[[3]string]site{}
-	add := func(provider providers.Provider, cloud string, properties value.Value) {
+func (r *Reconciler) sites(all owners, defaults []string) map[[4]string]site {
+	sites := map[[4]string]site{}
+	add := func(provider providers.Provider, in inputs, properties value.Value) {
 		where := value.Map().With("uri", properties.Get("uri")) // a survey takes in all the pools of a host
-		sites[[3]string{provider.Name(), cloud, where.Key()}] = site{provider, r.connect(cloud), where}
+		sites[[4]string{provider.Name(), in.Cloud, in.Region, where.Key()}] = site{provider, r.connect(in), where}
 	}
 	for _, kind := range r.Catalog.Kinds() {
 		if provider := r.Catalog.Owner(kind); provider != nil && slices.Contains(defaults, provider.Name()) {
-			add(provider, r.Cloud, value.Null)
+			add(provider, inputs{Cloud: r.Cloud}, value.Null)
 		}
 	}
 	for _, o := range all.byMark {
 		if kind, err := r.Catalog.Kind(o.record.Type); err == nil && !kind.Pure {
-			add(r.Catalog.Owner(kind), cmp.Or(o.stack.Cloud, r.Cloud), o.record.Properties)
+			add(r.Catalog.Owner(kind), r.whereabouts(o.stack), o.record.Properties)
 		}
 	}
 	return sites

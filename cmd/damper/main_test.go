@@ -42,6 +42,7 @@ func TestCommands(t *testing.T) {
 			"status": statusCmd, "eventually": eventuallyCmd, "writes": writesCmd, "names": namesCmd, "field": fieldCmd,
 			"commit": commitCmd, "freeport": freeportCmd, "rename": renameCmd, "replace": replaceCmd,
 			"systemd": systemdCmd, "hangup": hangupCmd, "heard": heardCmd, "webhook": webhookCmd,
+			"post": postCmd, "idof": idCmd, "drop": dropCmd,
 		},
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/policy"
 	"github.com/damperhq/damper/providers"
@@ -16,7 +17,7 @@ type adoptedJSON struct {
 	Condition state.Condition         `json:"condition,omitempty"`
 	Objects   []reconcile.Acquisition `json:"objects"`
 	Strays    []providers.Sighting    `json:"strays"`
-	Changes   []changeJSON            `json:"changes"`
+	Changes   []api.Change            `json:"changes"`
 }
 
 // AdoptionsJSON writes what stacks take over, and the plans that follow.
@@ -24,7 +25,7 @@ func (p *Printer) AdoptionsJSON(all []*reconcile.Adopted, findings []policy.Find
 	stacks := []adoptedJSON{}
 	for _, adopted := range all {
 		stacks = append(stacks, adoptedJSON{
-			Name: adopted.Stack, Condition: adopted.Condition, Changes: changesJSON(adopted.Pending),
+			Name: adopted.Stack, Condition: adopted.Condition, Changes: reconcile.Describe(adopted.Pending),
 			Objects: append([]reconcile.Acquisition{}, adopted.Objects...), Strays: append([]providers.Sighting{}, adopted.Strays...),
 		})
 	}

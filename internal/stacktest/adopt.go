@@ -33,6 +33,16 @@ func (s *Stack) Adopt(ctx context.Context, template string, adoption reconcile.A
 	return s.adopting(ctx, template, func(d *reconcile.Desired) *reconcile.Adopted { return s.Reconciler.Adopt(ctx, d, adoption) })
 }
 
+// Recover rebuilds the stack's records for template.
+func (s *Stack) Recover(ctx context.Context, template string, recovery reconcile.Recovery) *reconcile.Adopted {
+	return s.adopting(ctx, template, func(d *reconcile.Desired) *reconcile.Adopted { return s.Reconciler.Recover(ctx, d, recovery) })
+}
+
+// Import has the stack take over one object for template.
+func (s *Stack) Import(ctx context.Context, template string, one reconcile.Import) *reconcile.Adopted {
+	return s.adopting(ctx, template, func(d *reconcile.Desired) *reconcile.Adopted { return s.Reconciler.Import(ctx, d, one) })
+}
+
 func (s *Stack) adopting(ctx context.Context, template string, adopt func(*reconcile.Desired) *reconcile.Adopted) *reconcile.Adopted {
 	adopted := &reconcile.Adopted{}
 	adopted.Result = s.run(ctx, template, func(d *reconcile.Desired) *reconcile.Result {

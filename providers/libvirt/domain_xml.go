@@ -24,7 +24,7 @@ type circumstances struct {
 	hostArch string
 	emulated bool
 	macSeed  string
-	macs []value.Value // those that an adopted domain came with
+	macs     []value.Value         // those that an adopted domain came with
 	volumes  map[string]diskSource // by path
 	targets  map[string]string     // of the disks that the domain has, by their path
 }

@@ -1,10 +1,15 @@
 package openstack
 
 import (
+	"context"
+	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/reconcile"
 )
 
@@ -48,6 +53,79 @@ func (c *conformance) expectSameObjects(source string, records []*state.Record) 
 			c.Errorf("%s is now %s, and was %s", record.Address, id, record.ID)
 		}
 	}
+}
+
+// loseAndRecover gives back only the generated secrets.
+func loseAndRecover(c *conformance, source string) {
+	records := c.stack.LoseState()
+	writes := c.wire.writes.Load()
+	if err := c.stack.Try(source); err != nil && !strings.Contains(err.Error(), "damper recover") || c.wire.writes.Load() != writes {
+		c.Fatalf("with the state lost, a pass made %d writes, and said: %v", c.wire.writes.Load()-writes, err)
+	}
+	recovery := reconcile.Recovery{Values: map[graph.Address]value.Value{}}
+	for _, record := range records {
+		if key := record.Attributes.Get("private_key"); text(key) != "" {
+			recovery.Values[record.Address] = key
+		}
+	}
+	recovered := c.stack.Recover(c.Context(), source, recovery)
+	if c.expectNothingLeft(recovered); len(recovered.Strays) > 0 {
+		c.Errorf("strays: %v", recovered.Strays)
+	}
+	c.expectSameObjects(source, records)
+}
+
+func TestRecoveredObjectsConform(t *testing.T) {
+	for _, each := range conformanceCases() {
+		t.Run(each.name, func(t *testing.T) {
+			t.Parallel()
+			each.steps, each.interlude = nil, loseAndRecover
+			each.run(t, sandboxCloud(t, each.admin))
+		})
+	}
+}
+
+const smallStack = `
+resources:
+  net: {type: OS::Neutron::Net}
+  subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: net}, cidr: 10.9.0.0/24}}
+  group: {type: OS::Neutron::SecurityGroup}
+  disk: {type: OS::Cinder::Volume, properties: {size: 1}}
+  vm: {type: OS::Nova::Server, properties: {flavor: m1.tiny, image: cirros, networks: [{subnet: {get_resource: subnet}}]}}
+  attachment: {type: OS::Cinder::VolumeAttachment, properties: {instance_uuid: {get_resource: vm}, volume_id: {get_resource: disk}}}
+`
+
+func TestInterruptedAdoptionIsFinishedByTheNext(t *testing.T) {
+	c := newConformance(t, sandboxCloud(t, false))
+	source, before := c.source(smallStack), c.inventory()
+	c.converge(smallStack)
+	for cut := int64(1); ; cut++ {
+		records := c.stack.LoseState()
+		adoption := reconcile.Adoption{Find: heirlooms(records), Seize: true}
+		ctx, cancel := context.WithCancel(c.Context())
+		last := c.wire.writes.Load() + cut
+		c.wire.loses.Store(new(func(*http.Request) bool {
+			if c.wire.writes.Load() >= last {
+				cancel()
+			}
+			return ctx.Err() != nil
+		}))
+		done := c.stack.Adopt(ctx, source, adoption).Done
+		c.wire.loses.Store(nil)
+		if cancel(); done {
+			if cut <= 5 {
+				t.Errorf("five objects were marked in %d writes", cut-1)
+			}
+			break
+		}
+		writes := c.wire.writes.Load()
+		if err := c.stack.Try(source); err == nil || !strings.Contains(err.Error(), "was interrupted") || c.wire.writes.Load() != writes {
+			t.Fatalf("cut at write %d: a pass made %d writes, and said: %v", cut, c.wire.writes.Load()-writes, err)
+		}
+		c.expectNothingLeft(c.stack.Adopt(c.Context(), source, adoption))
+		c.expectSameObjects(source, records)
+	}
+	c.destroyWithoutTrace(before)
 }
 
 func TestAdoptedObjectsConform(t *testing.T) {
