@@ -98,18 +98,26 @@ func (a *app) takeOver(cmd *cobra.Command, t takeover, adopt adoptFunc) error {
 		shown = a.printer(cmd.ErrOrStderr())
 	}
 	t.only = nil
+	var refused []*reconcile.Adopted // each holds up only the stacks that depend on it
 	for _, preview := range previews {
-		if preview.Done && preview.Plan == nil {
+		switch {
+		case !preview.Done:
+			refused = append(refused, preview)
+		case preview.Plan == nil:
 			shown.Say("Stack %s has nothing to recover.", preview.Stack)
-		} else if preview.Done {
+		default:
 			shown.Adoption(preview)
+			shown.Say("")
 			t.only = append(t.only, preview.Stack)
 		}
 	}
-	if t.dryRun || len(t.only) == 0 || !allDone(previews) {
+	if t.dryRun || len(t.only) == 0 {
 		return a.showAdoption(cmd, t.workspace, previews, false)
 	}
 	if !t.yes {
+		for _, preview := range refused {
+			shown.Say("Stack %s is left out: %s", preview.Stack, strings.Join(preview.Problems(), "; "))
+		}
 		if err := ask(cmd); err != nil {
 			return err
 		}
@@ -125,7 +133,7 @@ func (a *app) takeOver(cmd *cobra.Command, t takeover, adopt adoptFunc) error {
 			shown.Say("Stack %s has taken them over.", stack.Stack)
 		}
 	}
-	return a.showAdoption(cmd, t.workspace, adopted, true)
+	return a.showAdoption(cmd, t.workspace, append(adopted, refused...), true)
 }
 
 func (a *app) previewAdoption(cmd *cobra.Command, t takeover, adopt adoptFunc) ([]*reconcile.Adopted, error) {

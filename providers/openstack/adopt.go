@@ -70,7 +70,7 @@ func (d keyPairDriver) Adopt(ctx context.Context, want providers.Instance, forme
 		return providers.Found{}, fmt.Errorf("the key pair %s holds another key than public_key", p.Get("name"))
 	}
 	found, err := providers.Inspect(ctx, d, want)
-	if p.Get("public_key").IsEmpty() && p.Get("save_private_key").Bool() && text(private) == "" {
+	if lacksPrivateKey(want) {
 		found.Lost = "the generated private key: servers keep the key pair, and its attribute private_key is empty"
 	}
 	return found, err

@@ -58,11 +58,14 @@ func (c *conformance) expectSameObjects(source string, records []*state.Record) 
 // loseAndRecover gives back only the generated secrets.
 func loseAndRecover(c *conformance, source string) {
 	records := c.stack.LoseState()
+	recovery, refusal := reconcile.Recovery{Values: map[graph.Address]value.Value{}}, "damper recover"
+	if only := records[0]; len(records) == 1 && only.Type == keyPairKind.Type { // nothing has a mark
+		recovery.Objects, refusal = map[graph.Address]string{only.Address: only.ID}, "did not make it"
+	}
 	writes := c.wire.writes.Load()
-	if err := c.stack.Try(source); err != nil && !strings.Contains(err.Error(), "damper recover") || c.wire.writes.Load() != writes {
+	if err := c.stack.Try(source); err == nil || !strings.Contains(err.Error(), refusal) || c.wire.writes.Load() != writes {
 		c.Fatalf("with the state lost, a pass made %d writes, and said: %v", c.wire.writes.Load()-writes, err)
 	}
-	recovery := reconcile.Recovery{Values: map[graph.Address]value.Value{}}
 	for _, record := range records {
 		if key := record.Attributes.Get("private_key"); text(key) != "" {
 			recovery.Values[record.Address] = key

@@ -158,7 +158,15 @@ func (d keyPairDriver) Read(ctx context.Context, have providers.Instance, fresh 
 	}
 	shown := subset(keyPair, "name", "type", "fingerprint").With("public_key", keyPair.Get("public_key").DerivedFrom(publicKeyOf(have)))
 	private := value.String(text(have.Private.Get("private_key"))).Secret()
-	return providers.Object{Attributes: subset(shown, "name", "public_key").With("private_key", private).With("show", shown)}, nil
+	object := providers.Object{Attributes: subset(shown, "name", "public_key").With("private_key", private).With("show", shown)}
+	if have.Mark != "" && lacksPrivateKey(have) {
+		object.Warning = "its private key was lost, so the attribute private_key is empty; a key pair of another name gets a new one"
+	}
+	return object, nil
+}
+
+func lacksPrivateKey(i providers.Instance) bool {
+	return i.Properties.Get("public_key").IsEmpty() && i.Properties.Get("save_private_key").Bool() && text(i.Private.Get("private_key")) == ""
 }
 
 func (d keyPairDriver) Delete(ctx context.Context, have providers.Instance) error {

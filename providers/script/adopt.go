@@ -15,6 +15,9 @@ const adoptedRun = "adopted"
 func (d driver) Adopt(_ context.Context, want providers.Instance, _ value.Value) (providers.Found, error) {
 	found := providers.Found{Object: providers.Object{ID: journalID(want)}}
 	if when(want.Properties) != lifecycle.Install {
+		if when(want.Properties) == lifecycle.Uninstall {
+			found.Caveats = []string{"it will run without the runtime properties that scripts had set"}
+		}
 		return found, nil
 	}
 	nothing := value.Map()
