@@ -254,9 +254,31 @@ func (s *salvage) doubts(adopted *Adopted, strays []providers.Sighting) error {
 			faults.Addf(c.Pos, "%s: no mark tells the stack's ID, from which its name may follow; %s", c.Address, advice)
 		}
 	}
+	faults.Add(s.costOfStandIns(adopted))
 	for _, address := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(s.Objects)), maps.Keys(s.Values)))) {
 		if !settled[address] {
 			faults.Add(cmp.Or(adopted.Plan.Declares(address), errors.New("there is nothing to recover at "+string(address))))
+		}
+	}
+	return faults.Err()
+}
+
+// costOfStandIns finds the objects that the next pass would destroy, or make again under another name, for want of a generated secret.
+func (s *salvage) costOfStandIns(adopted *Adopted) error {
+	var faults diag.List
+	at := slices.IndexFunc(adopted.Objects, func(object Acquisition) bool {
+		kind, err := s.probe.Catalog.Kind(object.Type)
+		if err == nil {
+			_, err = Generated(kind, value.Null)
+		}
+		return err == nil && object.Lost != ""
+	})
+	for _, c := range adopted.Pending {
+		renamed := c.Action == plan.Create && c.Want != nil && c.Want.Properties.Get("name").HasSecret() && s.Objects[c.Address] != NoObject
+		destroyed := c.Destructive && slices.ContainsFunc(c.Fields, func(d plan.Difference) bool { return d.New.HasSecret() })
+		if at >= 0 && (renamed || destroyed) {
+			faults.Addf(c.Pos, "%s: a lost value would have it built again; pass --value '%s=FILE', or --object '%[2]s=%s' to generate it anew and accept that",
+				c.Address, adopted.Objects[at].Address, NoObject)
 		}
 	}
 	return faults.Err()
