@@ -73,7 +73,7 @@ func (h *host) surveyVolumes() (sightings []providers.Sighting, err error) {
 		}
 		for _, v := range volumes {
 			sighting := providers.Sighting{Type: volumeKind.Type, ID: h.volumeID(v), Name: v.Name, Host: h.identity.name}
-			if sighting.Mark, err = h.markOfVolume(v); err != nil {
+			if sighting.Mark, err = h.markOfVolume(pool, v); err != nil {
 				return nil, err
 			} else if sighting.Mark != "" {
 				sighting.Type = cloudInitKind.Type
@@ -84,15 +84,15 @@ func (h *host) surveyVolumes() (sightings []providers.Sighting, err error) {
 	return sightings, err
 }
 
-// markOfVolume reads only the start of a volume, and only of one that has the size of a seed disk.
-// One that libvirt will not read is none of Damper's.
-func (h *host) markOfVolume(v virt.StorageVol) (providers.Mark, error) {
-	kind, size, _, err := h.StorageVolGetInfo(v)
-	if err != nil || size == 0 || size > 2*maxSeed || virt.StorageVolType(kind) == virt.StorageVolDir {
+// markOfVolume reads only a volume that could be a seed disk. One that libvirt will not read is none of Damper's.
+func (h *host) markOfVolume(pool virt.StoragePool, found virt.StorageVol) (providers.Mark, error) {
+	document, err := parsed[libvirtxml.StorageVolume](h.StorageVolGetXMLDesc(found, 0))
+	v := &volume{found, pool, document}
+	if err != nil || document.Capacity == nil || document.Target == nil || v.format() != "raw" || v.size() == 0 || v.size() > 2*maxSeed {
 		return "", declined(err)
 	}
-	head, err := h.download(&volume{StorageVol: v}, int64(len(seedBanner)+providers.MarkLength))
-	return markOfSeed(head), declined(err)
+	reading, err := seedDriver{h}.read(v)
+	return markOfSeed(reading.head), declined(err)
 }
 
 func markOfSeed(head []byte) providers.Mark {

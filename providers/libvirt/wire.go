@@ -23,11 +23,13 @@ var errNotLibvirt = errors.New("what answers there does not speak libvirt's prot
 
 // wire passes packets on to go-libvirt, which trusts their lengths, and drops the events of networks and pools.
 // So it checks the former, and takes all events for itself.
+// It also holds back what follows the end of a stream: libvirtd at times ends a download twice, on which go-libvirt deadlocks.
 type wire struct {
 	net.Conn
 	onEvent func(virt.UUID)
 	onError func(error)
 	pending bytes.Reader
+	ended   map[int32]bool // streams, by serial
 }
 
 // Dial makes the wire its own socket.Dialer.
@@ -40,6 +42,9 @@ func (w *wire) Read(into []byte) (int, error) {
 			w.onError(err)
 			return 0, io.EOF // after some other errors, go-libvirt reads on
 		}
+		if header.Type == socket.Stream && w.isPastEnd(header, len(packet)-packetHead) {
+			continue
+		}
 		if header.Type != socket.Message {
 			w.pending.Reset(packet)
 		} else if subject, ok := eventSubject(packet[packetHead:]); ok && header.Program == remoteProgram {
@@ -47,6 +52,17 @@ func (w *wire) Read(into []byte) (int, error) {
 		}
 	}
 	return w.pending.Read(into)
+}
+
+func (w *wire) isPastEnd(header socket.Header, size int) bool {
+	past := w.ended[header.Serial]
+	if size == 0 || header.Status != socket.StatusContinue {
+		if w.ended == nil {
+			w.ended = map[int32]bool{}
+		}
+		w.ended[header.Serial] = true
+	}
+	return past
 }
 
 func readPacket(from io.Reader) (header socket.Header, packet []byte, err error) {
