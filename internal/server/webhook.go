@@ -24,7 +24,12 @@ func (s *Server) push(w http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, err
 	}
 	if !signed {
-		return nil, refuse(http.StatusForbidden, "the webhook is not signed with the secret that Damper has")
+		refusal := refuse(http.StatusForbidden, "the webhook is not signed with the secret that Damper has")
+		if r.Header.Get("X-Gitea-Signature") != "" && r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
+			refusal.Message = "set the webhook's content type to application/json: Gitea and Forgejo do not sign a form as they send it"
+		}
+		s.Log.Warn("push refused", "from", r.RemoteAddr, "problem", refusal.Message)
+		return nil, refusal
 	}
 	s.Store.Notify(r.Context(), state.FetchWanted, "")
 	return map[string]string{"status": "polling"}, nil

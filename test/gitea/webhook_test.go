@@ -22,7 +22,7 @@ func TestAPushWakesThePoll(t *testing.T) {
 	address, secretFile := listener.Addr().String(), filepath.Join(s.dir, "secret")
 	must(t, listener.Close())
 	must(t, os.WriteFile(secretFile, []byte(secret+"\r\n"), 0o600))
-	background(t, s.damper("run", "--repo", s.url+"/ops/cloud.git", "--interval", "1h", "--api-listen", address, "--webhook-secret-file", secretFile))
+	logged, _ := background(t, s.damper("run", "--repo", s.url+"/ops/cloud.git", "--interval", "1h", "--api-listen", address, "--webhook-secret-file", secretFile))
 	awaitApplied := func(commit string) {
 		t.Helper()
 		eventually(t, commit+" is applied", func() bool {
@@ -32,17 +32,21 @@ func TestAPushWakesThePoll(t *testing.T) {
 	}
 	awaitApplied(start)
 
-	for _, contentType := range []string{"json", "form"} {
-		hook := decode[object](t, s.do("ops", "POST "+repo+"/hooks", object{
+	hook := func(contentType string) {
+		s.do("ops", "POST "+repo+"/hooks", object{
 			"type": "gitea", "active": true, "events": []string{"push"},
 			"config": object{"url": "http://" + address + "/hooks/push", "content_type": contentType, "secret": secret},
-		}))
-		commit := s.commit("ops", "main", "app.yaml", template(fmt.Sprintf(network, contentType)))
-		awaitApplied(commit)
-		history, err := s.damper("history").Output()
-		if must(t, err); !strings.Contains(string(history), "commit "+commit[:8]+" by ops <") {
-			t.Errorf("the history lacks the commit and its author:\n%s", history)
-		}
-		s.do("ops", fmt.Sprint("DELETE ", repo, "/hooks/", hook["id"]), nil)
+		})
+	}
+	hook("form")
+	s.commit("ops", "main", "README", "no part of the stack")
+	eventually(t, "a form is refused by name", func() bool { return strings.Contains(logged(), "content type to application/json") })
+
+	hook("json")
+	commit := s.commit("ops", "main", "app.yaml", template(fmt.Sprintf(network, "second")))
+	awaitApplied(commit)
+	history, err := s.damper("history").Output()
+	if must(t, err); !strings.Contains(string(history), "commit "+commit[:8]+" by ops <") {
+		t.Errorf("the history lacks the commit and its author:\n%s", history)
 	}
 }
