@@ -36,6 +36,11 @@
 # Where guests signal and poll, for templates with wait conditions or deployments.
 #listen: 192.0.2.10:8470
 
+# Where to serve the page, the API, metrics and push webhooks. Commands on this host need none of it.
+#api_listen: 127.0.0.1:8471
+#api_url: https://damper.example.org
+#webhook_secret_file: credential:webhook-secret
+
 # To review pull requests and mark commits.
 #forge: gitea
 #forge_token_file: credential:forge-token
