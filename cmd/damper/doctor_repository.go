@@ -25,14 +25,14 @@ import (
 
 // places are where the stacks of a repository build.
 type places struct {
-	clouds map[string]bool
+	clouds map[string][]string    // their regions
 	hosts  map[string]value.Value // uri properties, by their keys
 }
 
 func (d *doctor) checkRepository(ctx context.Context, r *repository) {
-	found := places{clouds: map[string]bool{}, hosts: map[string]value.Value{}}
+	found := places{clouds: map[string][]string{}, hosts: map[string]value.Value{}}
 	if cloud := r.app.defaultCloud(); cloud != "" {
-		found.clouds[cloud] = true
+		found.clouds[cloud] = nil
 	}
 	if defaultLibvirtURI(r.app) != "" {
 		found.hosts[value.Null.Key()] = value.Null
@@ -112,7 +112,9 @@ func (d *doctor) findNeeds(reconciler *reconcile.Reconciler, stack *source.Stack
 		properties := change.Want.Properties
 		switch reconciler.Catalog.Owner(change.Kind).(type) {
 		case *openstack.Provider:
-			found.clouds[cmp.Or(stack.Cloud, reconciler.Cloud)] = true
+			if cloud := cmp.Or(stack.Cloud, reconciler.Cloud); !slices.Contains(found.clouds[cloud], stack.Region) {
+				found.clouds[cloud] = append(found.clouds[cloud], stack.Region)
+			}
 		case *libvirt.Provider:
 			if uri := properties.Get("uri"); uri.IsKnown() {
 				found.hosts[uri.Key()] = uri
@@ -138,8 +140,15 @@ func (d *doctor) checkPlaces(ctx context.Context, a *app, found places) {
 		})
 	}
 	for _, cloud := range slices.Sorted(maps.Keys(found.clouds)) {
-		probe(strings.TrimSpace("cloud "+cloud), "correct its entry in clouds.yaml, and name it in os_cloud or allow_cloud; the service reads that file when it starts",
-			func() (string, error) { return probeCloud(ctx, clouds, cloud) })
+		regions := found.clouds[cloud]
+		if len(regions) == 0 {
+			regions = []string{""}
+		}
+		for _, region := range regions {
+			probe(strings.TrimSpace("cloud "+cloud+" "+region),
+				"correct its entry in clouds.yaml, and name it in os_cloud or allow_cloud; the service reads that file when it starts",
+				func() (string, error) { return probeCloud(ctx, clouds, cloud, region) })
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(found.hosts)) {
 		uri := found.hosts[key]
@@ -153,8 +162,8 @@ func (d *doctor) checkPlaces(ctx context.Context, a *app, found places) {
 }
 
 // probeCloud logs in, and asks each of the services that most stacks need for something that is not there.
-func probeCloud(ctx context.Context, clouds *openstack.Provider, cloud string) (string, error) {
-	session, err := clouds.Open(ctx, cloud)
+func probeCloud(ctx context.Context, clouds *openstack.Provider, cloud, region string) (string, error) {
+	session, err := clouds.OpenRegion(ctx, cloud, region)
 	if err != nil {
 		return "", err
 	}

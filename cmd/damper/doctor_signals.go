@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"syscall"
 
 	"github.com/damperhq/damper/internal/guest"
 	"github.com/damperhq/damper/internal/state"
@@ -16,35 +17,26 @@ import (
 // checkSignals calls the address that guests would. Where no daemon serves it, doctor does for that moment.
 func (d *doctor) checkSignals(ctx context.Context, store *state.Store) {
 	const subject, fix = "signal address", "set listen to a free HOST:PORT of this machine that guests can reach, and signal_url if they reach it by another name"
-	f, remembered := d.flags.guests, guestFlags{}
-	var err error
-	if store != nil {
-		f, remembered, err = f.resolve(ctx, store)
-	} else {
-		f, err = f.over(guestFlags{Derived: true})
-	}
-	if f.Listen == "" && len(d.awaitsGuests) > 0 {
-		err = errors.Join(err, fmt.Errorf("there is none, but these stacks wait for guests: %s", strings.Join(d.awaitsGuests, ", ")))
-	}
-	if f.Listen == "" || err != nil {
+	f, err := d.guestSettings(ctx, store)
+	if err != nil || f.Listen == "" && f.URL == "" {
 		d.judge(subject, "there is none, and no stack waits for a guest", err, fix)
 		return
 	}
-	if store == nil || !store.DaemonRunning() || f.Listen != remembered.Listen {
-		listener, err := f.listen()
-		if err != nil {
+	host, _, _ := net.SplitHostPort(f.Listen)
+	if f.Listen != "" {
+		switch listener, err := f.listen(); {
+		case err == nil:
+			defer serveHTTP(listener, http.HandlerFunc(standInForHub))()
+			f.Listen = net.JoinHostPort(host, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
+		case !errors.Is(err, syscall.EADDRINUSE) || store == nil || !store.DaemonRunning():
 			d.judge(subject, "", err, fix)
 			return
 		}
-		defer serveHTTP(listener, http.HandlerFunc(standInForHub))()
-		host, _, _ := net.SplitHostPort(f.Listen)
-		f.Listen = net.JoinHostPort(host, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
 	}
 	address, err := f.baseURL()
 	if err == nil {
 		err = callAsGuest(ctx, address)
 	}
-	host, _, _ := net.SplitHostPort(f.Listen)
 	switch {
 	case err != nil && (!f.Derived || f.Cert != ""): // guests may have routes and certificates that this host lacks
 		d.warn(subject, "try it from a guest with curl; if that fails too, correct signal_url, the proxy or the certificate", err.Error())
@@ -53,6 +45,20 @@ func (d *doctor) checkSignals(ctx context.Context, store *state.Store) {
 	default:
 		d.judge(subject, address+" answers from this host", err, fix)
 	}
+}
+
+// guestSettings returns those that the daemon would have, and fails if stacks need more.
+func (d *doctor) guestSettings(ctx context.Context, store *state.Store) (f guestFlags, err error) {
+	if store != nil {
+		f, _, err = d.flags.guests.resolve(ctx, store)
+	} else {
+		f, err = d.flags.guests.over(guestFlags{Derived: true})
+	}
+	anotherListens := f.URL != "" && state.IsURL(d.chosenState())
+	if err == nil && f.Listen == "" && !anotherListens && len(d.awaitsGuests) > 0 {
+		err = fmt.Errorf("there is none, but these stacks wait for guests: %s", strings.Join(d.awaitsGuests, ", "))
+	}
+	return f, err
 }
 
 // unknownToken is how the hub answers a token that it has not given out.
