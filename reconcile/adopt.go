@@ -31,7 +31,9 @@ type Adoption struct {
 	// Preview writes nothing, to the cloud or to the state.
 	Preview bool
 
-	only graph.Address // set if Find knows just this one
+	command string // that asks for it; empty for the import of a whole stack
+	// undoable means that the stack is no worse off if it fails, so it need not stay blocked.
+	undoable bool
 }
 
 // Heirloom is one existing object.
@@ -72,7 +74,12 @@ type Acquisition struct {
 	Unverified []string `json:"unverified,omitempty"`
 }
 
-var errAdopting = errors.New("damper import or damper recover was interrupted, and Damper would build the rest a second time; run that command again")
+// errAdopting blocks a stack until the adoption that was begun is finished.
+type errAdopting struct{ command string }
+
+func (e errAdopting) Error() string {
+	return cmp.Or(e.command, "damper import heat") + " was interrupted, and Damper would build the rest a second time; run it again"
+}
 
 // Adopt records existing objects as the stack's own, and marks them. It changes nothing else about them: where one differs
 // from the template, the plan in the result says so. Nothing is written unless all can be taken.
@@ -86,10 +93,17 @@ func (r *Reconciler) Adopt(ctx context.Context, desired *Desired, adoption Adopt
 		return &Adopted{Result: &Result{Stack: desired.Name, Condition: state.Failed, Err: err}}
 	}
 	defer lease.Release()
+	ctx, unbind := lease.Bind(ctx)
+	defer unbind()
 	if preview := r.newAdopter(desired, nil, adoption).run(ctx); !preview.Done {
 		return preview
 	}
-	return r.newAdopter(desired, lease, adoption).run(ctx)
+	a := r.newAdopter(desired, lease, adoption)
+	adopted := a.run(ctx)
+	if !adopted.Done && adoption.undoable && ctx.Err() == nil {
+		a.end(state.Failed, errors.Join(adopted.Err, a.undo(ctx)))
+	}
+	return adopted
 }
 
 // adopter is a pass that finds objects where another would create them.
@@ -136,7 +150,7 @@ func (a *adopter) begin(ctx context.Context) (state.Condition, error) {
 	if err := a.load(ctx); err != nil {
 		return state.Failed, err
 	}
-	if condition, err := a.refusal(); err != nil && !errors.Is(err, errAdopting) {
+	if condition, err := a.refusal(); err != nil && !errors.Is(err, errAdopting{a.command}) {
 		return condition, err
 	}
 	if a.desired.faults != nil || a.desired.removal {
@@ -165,7 +179,7 @@ func (a *adopter) prepare(ctx context.Context) error {
 	// The files may be a clone's, so a new stack is left for the first repository that declares it.
 	d.Origin, a.interrupted = a.stack.Origin, a.stack.Adopting
 	if a.lease != nil {
-		if a.stack.Adopting, a.stack.Importing = true, a.only; a.stack.Accepted == "" {
+		if a.stack.Adopting, a.stack.AdoptingBy = true, a.command; a.stack.Accepted == "" {
 			a.stack.Manifest, a.stack.Cloud, a.stack.DependsOn = d.Pos.File, d.Inputs.Cloud, d.DependsOn
 			a.stack.Region = d.Inputs.Region
 		}
@@ -189,6 +203,22 @@ func (a *adopter) prepare(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// undo forgets an object that could not be marked, and lifts the fence.
+func (a *adopter) undo(ctx context.Context) error {
+	if a.stack == nil || a.stack.AdoptingBy != a.command {
+		return nil
+	}
+	for _, record := range a.records {
+		if record.Phase == state.Adopting {
+			if err := a.lease.Forget(ctx, record.Mark); err != nil {
+				return err
+			}
+		}
+	}
+	a.stack.Adopting, a.stack.AdoptingBy = false, ""
+	return a.saveStack(ctx)
 }
 
 // newStep stores even for a stack that is only observed, since adoption is asked for by name.
@@ -329,7 +359,7 @@ func (a *adopter) finish(ctx context.Context) error {
 	if a.lease == nil {
 		return nil
 	}
-	a.stack.Adopting, a.stack.Importing, a.stack.Scopes = false, "", a.cloud.scopes()
+	a.stack.Adopting, a.stack.AdoptingBy, a.stack.Scopes = false, "", a.cloud.scopes()
 	if a.result.Condition == state.InSync {
 		if err := errors.Join(a.accept(ctx), a.markBuilt(ctx, a.result.Outputs)); err != nil {
 			return err

@@ -25,7 +25,8 @@ func (r *Reconciler) Import(ctx context.Context, desired *Desired, one Import) *
 	fail := func(err error) *Adopted {
 		return &Adopted{Result: &Result{Stack: desired.Name, Condition: state.Failed, Err: err}}
 	}
-	probe := r.newAdopter(desired, nil, Adoption{})
+	command := "damper import " + string(one.Address)
+	probe := r.newAdopter(desired, nil, Adoption{command: command})
 	if condition, err := probe.begin(ctx); err != nil {
 		return &Adopted{Result: probe.end(condition, err)}
 	}
@@ -33,7 +34,7 @@ func (r *Reconciler) Import(ctx context.Context, desired *Desired, one Import) *
 		return &Adopted{Result: probe.end(condition, err)}
 	}
 	var asked *state.Record
-	adoption := Adoption{Seize: one.Seize, Preview: true, only: one.Address, Find: func(want *state.Record) (*Heirloom, error) {
+	adoption := Adoption{Seize: one.Seize, Preview: true, command: command, undoable: true, Find: func(want *state.Record) (*Heirloom, error) {
 		if want.Address != one.Address {
 			return nil, nil
 		}
@@ -58,11 +59,8 @@ func (r *Reconciler) Import(ctx context.Context, desired *Desired, one Import) *
 	return adopted
 }
 
-// guardImport keeps one import from passing for the end of a larger adoption, or from hiding that the state was lost.
+// guardImport keeps one import from hiding that the state was lost.
 func (a *adopter) guardImport(ctx context.Context, one Import) (state.Condition, error) {
-	if a.interrupted && a.stack.Importing != one.Address {
-		return state.Blocked, errAdopting
-	}
 	if a.interrupted || one.Seize {
 		return "", nil
 	}

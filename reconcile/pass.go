@@ -138,7 +138,7 @@ func (p *pass) refusal() (state.Condition, error) {
 	case d.blocked != nil && d.faults == nil && !p.offline:
 		return state.Blocked, d.blocked
 	case p.stack.Adopting && !d.removal:
-		return state.Blocked, errAdopting
+		return state.Blocked, errAdopting{p.stack.AdoptingBy}
 	case p.Repair && !p.repairing && !p.Audit && rejected != nil && rejected.Fingerprint == d.fingerprint():
 		var problems diag.List
 		for _, problem := range rejected.Problems {

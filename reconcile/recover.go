@@ -21,6 +21,8 @@ import (
 // NoObject says in Recovery.Objects that a resource has none, and is to be built.
 const NoObject = "none"
 
+const recoverCommand = "damper recover"
+
 // Recovery steers Recover, where the marks do not tell all.
 type Recovery struct {
 	// StackID chooses among stacks of the same name.
@@ -37,7 +39,7 @@ type Recovery struct {
 // Recover adopts the objects that carry the marks of a stack, and those that they imply.
 // It refuses wherever the next pass might otherwise build an object a second time.
 func (r *Reconciler) Recover(ctx context.Context, desired *Desired, recovery Recovery) *Adopted {
-	probe := r.newAdopter(desired, nil, Adoption{})
+	probe := r.newAdopter(desired, nil, Adoption{command: recoverCommand})
 	if condition, err := probe.begin(ctx); err != nil {
 		return &Adopted{Result: probe.end(condition, err)}
 	}
@@ -54,7 +56,7 @@ func (r *Reconciler) Recover(ctx context.Context, desired *Desired, recovery Rec
 		return &Adopted{Result: built, Done: err == nil}
 	}
 
-	adoption := Adoption{StackID: s.stack.ID, Memory: s.memory, Preview: true}
+	adoption := Adoption{StackID: s.stack.ID, Memory: s.memory, Preview: true, command: recoverCommand}
 	adoption.Find = func(want *state.Record) (*Heirloom, error) { return s.find(ctx, want) }
 	adopted := r.Adopt(ctx, desired, adoption)
 	for adopted.Done && s.measureGroups(adopted.Plan) {

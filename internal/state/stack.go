@@ -24,8 +24,8 @@ type Stack struct {
 
 	// Adopting means that some of its objects may exist and have no record yet.
 	Adopting bool `json:"adopting,omitempty"`
-	// Importing is the one address that this is about, if it is only one.
-	Importing graph.Address `json:"importing,omitempty"`
+	// AdoptingBy is the command that alone can finish that.
+	AdoptingBy string `json:"adopting_by,omitempty"`
 	// Arriving means that it was reassigned to Origin, which has not declared it since.
 	Arriving bool `json:"arriving,omitempty"`
 

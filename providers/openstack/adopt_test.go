@@ -125,6 +125,9 @@ func TestInterruptedAdoptionIsFinishedByTheNext(t *testing.T) {
 		if err := c.stack.Try(source); err == nil || !strings.Contains(err.Error(), "was interrupted") || c.wire.writes.Load() != writes {
 			t.Fatalf("cut at write %d: a pass made %d writes, and said: %v", cut, c.wire.writes.Load()-writes, err)
 		}
+		if c.stack.Recover(c.Context(), source, reconcile.Recovery{}).Done {
+			t.Fatalf("cut at write %d: a recovery took the objects that had a mark so far for all", cut)
+		}
 		c.expectNothingLeft(c.stack.Adopt(c.Context(), source, adoption))
 		c.expectSameObjects(source, records)
 	}
