@@ -20,7 +20,17 @@ func Dump(v value.Value) value.Value {
 	return d.Value()
 }
 
-type dumper struct{ value.Builder }
+// DumpInOrder is Dump with the keys as they come, for files that people will edit.
+func DumpInOrder(v value.Value) value.Value {
+	d := dumper{unsorted: true}
+	d.write(v, "")
+	return d.Value()
+}
+
+type dumper struct {
+	value.Builder
+	unsorted bool
+}
 
 // write starts in the middle of a line that is indented by indent, and ends its last line.
 func (d *dumper) write(v value.Value, indent string) {
@@ -29,7 +39,7 @@ func (d *dumper) write(v value.Value, indent string) {
 		return
 	}
 	if v.Transform(func(value.Value) value.Value { return value.Null }).HasSecret() && v.IsKnown() {
-		var whole dumper // secret down to its keys and its shape
+		whole := dumper{unsorted: d.unsorted} // secret down to its keys and its shape
 		whole.write(v.Reveal(), indent)
 		d.Write(whole.Value().Slice(0, whole.Len()-1).Secret())
 		d.WriteString("\n")
@@ -41,7 +51,11 @@ func (d *dumper) write(v value.Value, indent string) {
 		d.write(item, indent+"  ")
 		lead = indent
 	}
-	for _, entry := range slices.SortedFunc(slices.Values(v.Entries()), func(a, b value.Entry) int { return cmp.Compare(a.Key, b.Key) }) {
+	entries := v.Entries()
+	if !d.unsorted {
+		entries = slices.SortedFunc(slices.Values(entries), func(a, b value.Entry) int { return cmp.Compare(a.Key, b.Key) })
+	}
+	for _, entry := range entries {
 		d.WriteString(lead)
 		d.writeEntry(entry, indent)
 		lead = indent

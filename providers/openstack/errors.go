@@ -79,7 +79,7 @@ func readError(v service, answer gophercloud.ErrUnexpectedResponseCode) *apiErro
 	kind := body.Get("type").Text()
 	// Designate lists what its schema refused.
 	detail := body.Get("errors").Get("errors").Index(0).Get("message")
-	message := cmp.Or(detail.Text(), body.Get("message").Text(), body.Get("faultstring").Text(), kind)
+	message := cmp.Or(detail.Text(), body.Get("message").Text(), body.Get("faultstring").Text(), body.Get("error").Get("message").Text(), kind)
 	e.message = strings.ReplaceAll(message, "<br />", " ")
 	// Neutron says HTTPNotFound for an extension that is off, and for an object that policy hides.
 	e.own = e.own || (wrapped || body.Has("faultstring") || body.Has("type")) && kind != "HTTPNotFound"

@@ -32,6 +32,7 @@ var (
 	glance    = service{name: "Glance", connect: openstack.NewImageV2, plainErrors: true}
 	octavia   = service{name: "Octavia", connect: openstack.NewLoadBalancerV2}
 	designate = service{name: "Designate", connect: openstack.NewDNSV2}
+	heat      = service{name: "Heat", connect: openstack.NewOrchestrationV1}
 	swift     = service{name: "Swift", connect: openstack.NewObjectStorageV1, plainErrors: true}
 )
 

@@ -90,5 +90,8 @@ func (x *expansion) physicalName(stackName, resourceName string, address graph.A
 
 // nestedID is the UUID of the nested stack or group at an address.
 func (x *expansion) nestedID(address graph.Address) string {
+	if inherited := x.inheritedIdentity(address); !inherited.IsNull() {
+		return inherited.Get(identityKey).Get("id").Text()
+	}
 	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(x.top.ID+"/"+string(address))).String()
 }

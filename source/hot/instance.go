@@ -131,6 +131,9 @@ func (x *expansion) node(d *definition, typeName string) *graph.Node {
 }
 
 func (x *expansion) barrier(d *definition, address graph.Address, needs []graph.Address, memory value.Value) *graph.Node {
+	if address == d.address.Start() {
+		memory = memory.Merge(x.inheritedIdentity(d.address))
+	}
 	return &graph.Node{Address: address, Type: graph.Barrier, Pos: d.pos, Properties: memory, Needs: needs, Name: d.name, Stack: d.in.identity}
 }
 
@@ -146,7 +149,7 @@ func (x *expansion) postpone(d *definition) instance {
 func (x *expansion) inner(d *definition, key string) scope {
 	return scope{
 		address:  d.address,
-		identity: graph.Identity{Name: x.physicalName(d.in.identity.Name, d.name, d.address), ID: x.nestedID(d.address)},
+		identity: x.identityOf(d),
 		registry: d.in.registry.within(d.name, key),
 		depth:    d.in.depth + 1,
 		retained: d.retained || d.in.retained,

@@ -26,6 +26,10 @@ func (c *compiler) register(location string, section value.Value) {
 	r := &c.env.registry
 	r.types = c.mergeMappings(r.types, section.Without("resources"), location)
 	r.resources = c.mergeMappings(r.resources, section.Get("resources"), c.baseOf(section, location))
+	r.findGlobs()
+}
+
+func (r *registry) findGlobs() {
 	r.globs = slices.DeleteFunc(r.types.Keys(), func(key string) bool { return !strings.HasSuffix(key, "*") })
 	slices.Sort(r.globs)
 }
