@@ -42,7 +42,7 @@ type Heirloom struct {
 	// interface. If the cloud then has no such object, the resource is left to be built.
 	ID string
 	// Attributes are those that only the former owner knows: value of a RandomString, private_key of a key pair,
-	// data of a wait condition, the outputs of a deployment, current_size of a scaling group.
+	// signals of a handle, data of a wait condition, the outputs of a deployment, current_size of a scaling group.
 	Attributes value.Value
 	// Name is the generated name that the object has, for a kind that does not show it, such as a server group.
 	Name string

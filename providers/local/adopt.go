@@ -62,16 +62,22 @@ func (handle) Adopt(_ context.Context, want providers.Instance, _ value.Value) (
 	return adoptInbox(want, "curl_cli", "endpoint", "token", "signal"), nil
 }
 
-func (d handle) Claim(ctx context.Context, have providers.Instance, _ value.Value) (providers.Receipt, error) {
-	return d.Create(ctx, have)
+func (d handle) Claim(ctx context.Context, have providers.Instance, former value.Value) (providers.Receipt, error) {
+	if _, err := d.Create(ctx, have); err != nil {
+		return providers.Receipt{}, err
+	}
+	return providers.Receipt{}, d.hub.InheritSignals(ctx, have.Mark, former.Get("signals"))
 }
 
 func (cfnHandle) Adopt(_ context.Context, want providers.Instance, _ value.Value) (providers.Found, error) {
 	return adoptInbox(want, "url"), nil
 }
 
-func (d cfnHandle) Claim(ctx context.Context, have providers.Instance, _ value.Value) (providers.Receipt, error) {
-	return d.Create(ctx, have)
+func (d cfnHandle) Claim(ctx context.Context, have providers.Instance, former value.Value) (providers.Receipt, error) {
+	if _, err := d.Create(ctx, have); err != nil {
+		return providers.Receipt{}, err
+	}
+	return providers.Receipt{}, d.hub.InheritSignals(ctx, have.Mark, former.Get("signals"))
 }
 
 // finishedNote holds the data of a wait condition that ended under its former owner.

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 42 >"$heat_outputs_path.version"

@@ -1,0 +1,3 @@
+#!/bin/sh
+echo PASSWORD COOKIE >/etc/shop
+NOTIFY

@@ -1,0 +1,4 @@
+parameters:
+  db_password: CANARY-password
+  size: 2
+  removed: "1"
