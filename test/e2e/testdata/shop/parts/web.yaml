@@ -13,7 +13,7 @@ resources:
       flavor: m1.tiny
       key_name: {get_param: key}
       metadata: {stack: {get_param: OS::stack_name}, id: {get_param: OS::stack_id}}
-      networks: [{subnet: {get_param: subnet}, port_extra_properties: {admin_state_up: true}}]
+      networks: [{subnet: {get_param: subnet}}]
       user_data:
         str_replace:
           template: {get_file: ../scripts/web.sh}
