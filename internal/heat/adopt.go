@@ -1,6 +1,7 @@
 package heat
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,6 +21,7 @@ import (
 type Heir struct {
 	api       *openstack.Heat
 	stack     *Stack
+	folder    *Folder
 	byAddress map[graph.Address]*resource
 	found     map[graph.Address]*reconcile.Heirloom
 	// unconfirmed holds the supplied values that nothing in Heat has vouched for yet.
@@ -29,7 +31,7 @@ type Heir struct {
 // NewHeir takes the folder that was exported from the stack.
 func NewHeir(api *openstack.Heat, stack *Stack, folder *Folder) *Heir {
 	h := &Heir{
-		api: api, stack: stack, unconfirmed: maps.Clone(folder.supplied),
+		api: api, stack: stack, folder: folder, unconfirmed: maps.Clone(folder.supplied),
 		byAddress: map[graph.Address]*resource{}, found: map[graph.Address]*reconcile.Heirloom{},
 	}
 	for r := range stack.all() {
@@ -40,8 +42,54 @@ func NewHeir(api *openstack.Heat, stack *Stack, folder *Folder) *Heir {
 	return h
 }
 
-// Adoption takes over every object of the stack.
-func (h *Heir) Adoption(ctx context.Context) reconcile.Adoption {
+// Preview writes nothing. It is Done only if the folder and Heat's stack have the same resources.
+func (h *Heir) Preview(ctx context.Context, r *reconcile.Reconciler, d *reconcile.Desired) *reconcile.Adopted {
+	adoption := h.adoption(ctx)
+	adoption.Preview = true
+	adopted := r.Adopt(ctx, d, adoption)
+	if !adopted.Done {
+		return adopted
+	}
+	return Refuse(adopted, cmp.Or(adopted.Err, h.checkComplete(adopted)))
+}
+
+// TakeOver adopts the objects, and writes the folder to dir.
+func (h *Heir) TakeOver(ctx context.Context, r *reconcile.Reconciler, d *reconcile.Desired, dir string) *reconcile.Adopted {
+	adopted := &reconcile.Adopted{Result: &reconcile.Result{Stack: h.stack.Name}}
+	if err := cmp.Or(h.checkUnchanged(ctx), h.folder.CheckRoom(dir)); err != nil {
+		return Refuse(adopted, err)
+	}
+	err := h.folder.Write(dir, func() error {
+		if adopted = r.Adopt(ctx, d, h.adoption(ctx)); !adopted.Done {
+			return adopted.Err
+		}
+		return nil
+	})
+	return Refuse(adopted, err)
+}
+
+// Refuse fails an adoption, unless err is nil.
+func Refuse(adopted *reconcile.Adopted, err error) *reconcile.Adopted {
+	if err != nil {
+		adopted.Done, adopted.Condition, adopted.Err = false, state.Failed, err
+	}
+	return adopted
+}
+
+// checkUnchanged covers the time in which the operator was reading the preview.
+func (h *Heir) checkUnchanged(ctx context.Context) error {
+	now, err := Read(ctx, h.api, h.stack.ID)
+	if err != nil {
+		return err
+	}
+	same := func(a, b *resource) bool { return a.address == b.address && a.id == b.id && a.updated == b.updated }
+	if !slices.EqualFunc(slices.Collect(now.all()), slices.Collect(h.stack.all()), same) {
+		return fmt.Errorf("stack %s has changed in Heat meanwhile; run this again", h.stack.Name)
+	}
+	return now.CheckBuilt()
+}
+
+func (h *Heir) adoption(ctx context.Context) reconcile.Adoption {
 	memory := map[graph.Address]value.Value{}
 	for r := range h.stack.all() {
 		if r.nested == nil || r.typeName == scalingGroupType {
@@ -136,8 +184,8 @@ func (h *Heir) generatedName(ctx context.Context, r *resource, want *state.Recor
 	return shown.Get("name").Text(), err
 }
 
-// CheckComplete fails if Heat has a resource that the adoption did not come to, and that nobody would then own.
-func (h *Heir) CheckComplete(adopted *reconcile.Adopted) error {
+// checkComplete fails if Heat has a resource that the adoption did not come to, and that nobody would then own.
+func (h *Heir) checkComplete(adopted *reconcile.Adopted) error {
 	declared := map[graph.Address]bool{}
 	for _, node := range adopted.Plan.Nodes {
 		declared[node.Address] = true

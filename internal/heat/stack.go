@@ -5,6 +5,7 @@ package heat
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"net/url"
@@ -18,6 +19,7 @@ import (
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/providers/openstack"
 	"github.com/damperhq/damper/source/hot"
 )
@@ -46,13 +48,23 @@ type resource struct {
 	id       string
 	status   string
 	created  string
+	updated  string
 	nested   *Stack
 }
+
+// ErrNoStack means that the stack itself is not in Heat, as opposed to a part of it.
+var ErrNoStack = errors.New("no such stack")
+
+type noStack struct{ error }
+
+func (noStack) Is(target error) bool { return target == ErrNoStack }
 
 // Read returns the stack with a name or ID, and all that is nested in it.
 func Read(ctx context.Context, api *openstack.Heat, nameOrID string) (*Stack, error) {
 	identity, err := api.Find(ctx, nameOrID)
-	if err != nil {
+	if errors.Is(err, providers.ErrGone) {
+		return nil, noStack{err}
+	} else if err != nil {
 		return nil, err
 	}
 	top := &Stack{Identity: identity}
@@ -82,7 +94,7 @@ func (s *Stack) read(ctx context.Context, api *openstack.Heat) (err error) {
 	for _, item := range listed.Get("resources").Items() {
 		r := &resource{
 			in: s, name: item.Get("resource_name").Text(), id: item.Get("physical_resource_id").Text(),
-			status: item.Get("resource_status").Text(), created: item.Get("creation_time").Text(),
+			status: item.Get("resource_status").Text(), created: item.Get("creation_time").Text(), updated: item.Get("updated_time").Text(),
 		}
 		s.resources = append(s.resources, r)
 		readers.Go(func() error { return r.read(ctx, api, item) })
