@@ -91,7 +91,10 @@ func (h *heatImport) importStack(cmd *cobra.Command, nameOrID string) error {
 	// With no origin, the stack goes to the first repository that declares it, and none prunes it until then.
 	files := folder.Files.FS()
 	h.workspace = &workspace{Checkout: &reconcile.Checkout{Repository: source.LoadWithin(files, "."), FS: files}, only: []string{stack.Name}}
-	heir := heat.NewHeir(h.api, stack, folder)
+	heir, err := heat.NewHeir(cmd.Context(), h.api, stack, folder)
+	if err != nil {
+		return err
+	}
 	err = h.takeOver(cmd, h.takeover, func(ctx context.Context, r *reconcile.Reconciler, d *reconcile.Desired, preview bool) *reconcile.Adopted {
 		if preview {
 			return h.preview(ctx, r, d, heir)
@@ -139,7 +142,7 @@ func (h *heatImport) preview(ctx context.Context, r *reconcile.Reconciler, d *re
 			"update the stack in Heat, or pass --allow-changes and settle the plan in git"))
 	}
 	if trusted := heir.Unconfirmed(); adopted.Done && len(adopted.Objects) > 0 && len(trusted) > 0 {
-		h.out.Say("Nothing in Heat confirms the values of these hidden parameters, so check them: %s\n", strings.Join(trusted, ", "))
+		h.out.Say("Nothing in Heat confirms the values of these hidden parameters, so check them: %s", strings.Join(trusted, ", "))
 	}
 	return adopted
 }

@@ -23,23 +23,34 @@ type Heir struct {
 	stack     *Stack
 	folder    *Folder
 	byAddress map[graph.Address]*resource
+	memory    map[graph.Address]value.Value
 	found     map[graph.Address]*reconcile.Heirloom
 	// unconfirmed holds the supplied values that nothing in Heat has vouched for yet.
 	unconfirmed map[string]value.Value
 }
 
 // NewHeir takes the folder that was exported from the stack.
-func NewHeir(api *openstack.Heat, stack *Stack, folder *Folder) *Heir {
+func NewHeir(ctx context.Context, api *openstack.Heat, stack *Stack, folder *Folder) (_ *Heir, err error) {
 	h := &Heir{
 		api: api, stack: stack, folder: folder, unconfirmed: maps.Clone(folder.supplied),
-		byAddress: map[graph.Address]*resource{}, found: map[graph.Address]*reconcile.Heirloom{},
+		byAddress: map[graph.Address]*resource{}, memory: map[graph.Address]value.Value{}, found: map[graph.Address]*reconcile.Heirloom{},
 	}
 	for r := range stack.all() {
-		if h.byAddress[r.address] = r; r.typeName == scalingGroupType {
+		var attributes value.Value
+		switch h.byAddress[r.address] = r; {
+		case r.typeName == scalingGroupType:
 			h.byAddress[r.address.Start()] = r // what keeps its size
+			continue
+		case r.nested == nil:
+			continue
+		case r.typeName == resourceGroupType:
+			if attributes, err = api.Attributes(ctx, r.in.Identity, r.name); err != nil {
+				return nil, err
+			}
 		}
+		h.memory[r.address.Start()] = hot.Memory(r.nested.Identity, attributes.Get("removed_rsrc_list"))
 	}
-	return h
+	return h, nil
 }
 
 // Preview writes nothing. It is Done only if the folder and Heat's stack have the same resources.
@@ -90,19 +101,8 @@ func (h *Heir) checkUnchanged(ctx context.Context) error {
 }
 
 func (h *Heir) adoption(ctx context.Context) reconcile.Adoption {
-	memory := map[graph.Address]value.Value{}
-	for r := range h.stack.all() {
-		if r.nested == nil || r.typeName == scalingGroupType {
-			continue
-		}
-		var members []string
-		for _, member := range r.nested.resources {
-			members = append(members, member.name)
-		}
-		memory[r.address.Start()] = hot.Memory(r.typeName, r.nested.Identity, members)
-	}
 	return reconcile.Adoption{
-		StackID: h.stack.ID, Memory: memory,
+		StackID: h.stack.ID, Memory: h.memory,
 		Find: func(want *state.Record) (*reconcile.Heirloom, error) { return h.find(ctx, want) },
 	}
 }

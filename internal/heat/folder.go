@@ -66,7 +66,7 @@ func (s *Stack) Export(ctx context.Context, api *openstack.Heat, options Options
 
 func newFolder(stack string, template, environment, stored value.Value, options Options) (*Folder, error) {
 	f := &Folder{Files: source.Files{}, supplied: map[string]value.Value{}}
-	registry := f.withoutHooks(environment.Get("resource_registry"))
+	registry := f.portable(environment.Get("resource_registry"))
 	l, err := newLayout(stored, template, registry)
 	if err != nil {
 		return nil, err
@@ -107,16 +107,18 @@ func (f *Folder) addTemplate(file string, template value.Value, text string, l *
 	}
 }
 
-// withoutHooks also drops the sections that are then empty.
-func (f *Folder) withoutHooks(registry value.Value) value.Value {
+// portable returns a registry without what Damper has no use for.
+func (f *Folder) portable(registry value.Value) value.Value {
 	for _, entry := range registry.Entries() {
 		if entry.Key == "hooks" || entry.Key == "restricted_actions" {
 			note := entry.Key + " are left out of " + environmentFile + "; a stack's mode and policy do their job"
 			if registry = registry.Without(entry.Key); !slices.Contains(f.Notes, note) {
 				f.Notes = append(f.Notes, note)
 			}
+		} else if entry.Key == entry.Value.Text() { // Heat registers each nested template under its own name
+			registry = registry.Without(entry.Key)
 		} else if entry.Value.Kind() == value.KindMap {
-			registry = registry.With(entry.Key, f.withoutHooks(entry.Value))
+			registry = registry.With(entry.Key, f.portable(entry.Value))
 		}
 	}
 	return withoutEmpty(registry)

@@ -53,6 +53,7 @@ resources:
 `, `
 resource_registry:
   My::Disk: file:///home/ann/heat/parts/disk%20one.yaml
+  file:///home/ann/heat/old.yaml: file:///home/ann/heat/old.yaml
   resources: {z: {hooks: pre-update}}
 `, map[string]any{
 		"file:///home/ann/heat/parts/web.yaml":        `{"heat_template_version": "2018-08-31", "outputs": {"o": {"value": {"get_file": "file:///home/ann/heat/sh/web.sh"}}}}`,

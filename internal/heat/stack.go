@@ -25,8 +25,9 @@ import (
 )
 
 const (
-	scalingGroupType = "OS::Heat::AutoScalingGroup"
-	embeddedType     = "OS::Heat::Stack"
+	resourceGroupType = "OS::Heat::ResourceGroup"
+	scalingGroupType  = "OS::Heat::AutoScalingGroup"
+	embeddedType      = "OS::Heat::Stack"
 
 	// maxReaders is few, since Heat loads a whole stack for each question.
 	maxReaders = 4
@@ -99,7 +100,9 @@ func (s *Stack) read(ctx context.Context, api *openstack.Heat) (err error) {
 		s.resources = append(s.resources, r)
 		readers.Go(func() error { return r.read(ctx, api, item) })
 	}
-	slices.SortFunc(s.resources, func(a, b *resource) int { return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(s.resources, func(a, b *resource) int {
+		return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.name, b.name))
+	})
 	return readers.Wait()
 }
 

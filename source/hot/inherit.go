@@ -1,8 +1,6 @@
 package hot
 
 import (
-	"strconv"
-
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 )
@@ -27,26 +25,13 @@ func (x *expansion) identityOf(d *definition) graph.Identity {
 }
 
 // Memory returns what the opening barrier of a nested stack or group has to hold for an expansion
-// to carry on from Heat's. members are the names of its resources there.
-func Memory(typeName string, identity graph.Identity, members []string) value.Value {
-	memory := value.Of(map[string]any{identityKey: map[string]any{"name": identity.Name, "id": identity.ID}})
-	if typeName != resourceGroupType {
-		return memory
+// to carry on from Heat's. removed is the removed_rsrc_list of a ResourceGroup, and otherwise null.
+func Memory(identity graph.Identity, removed value.Value) value.Value {
+	var names []value.Entry
+	for _, name := range removed.Items() {
+		names = append(names, value.Entry{Key: name.Text(), Value: name})
 	}
-	// Heat does not show which members were removed, but only removal leaves a gap.
-	present, highest := map[int]bool{}, 0
-	for _, name := range members {
-		if index, err := strconv.Atoi(name); err == nil && index < maxResources {
-			present[index], highest = true, max(highest, index)
-		}
-	}
-	var removed []value.Entry
-	for index := range highest {
-		if name := strconv.Itoa(index); !present[index] {
-			removed = append(removed, value.Entry{Key: name, Value: value.String(name)})
-		}
-	}
-	return memory.With("removed", value.Map(removed...))
+	return value.Of(map[string]any{identityKey: map[string]any{"name": identity.Name, "id": identity.ID}, "removed": value.Map(names...)})
 }
 
 // ResolveType returns the type or the template's name that one resource_registry section makes of a resource's type.
