@@ -52,6 +52,7 @@ It changes nothing else, and shows what the next plan would. A resource such as 
 	cmd.Flags().StringVar(&dir, "dir", "", "the folder that declares the stack (default the working directory)")
 	cmd.Flags().StringVar(&valueFile, "value", "", "a file with the value of a RandomString, or the private key of a key pair")
 	cmd.Flags().BoolVar(&one.Seize, "seize", false, "take the object although it carries the mark of a stack that this state does not know")
+	cmd.AddCommand(a.importHeatCommand())
 	return cmd
 }
 
