@@ -90,7 +90,10 @@ func (h *heatImport) importStack(cmd *cobra.Command, nameOrID string) error {
 
 	// With no origin, the stack goes to the first repository that declares it, and none prunes it until then.
 	files := folder.Files.FS()
-	h.workspace = &workspace{Checkout: &reconcile.Checkout{Repository: source.LoadWithin(files, "."), FS: files}, only: []string{stack.Name}}
+	h.workspace = &workspace{
+		Checkout: &reconcile.Checkout{Repository: source.LoadWithin(files, "."), FS: files},
+		only:     []string{stack.Name}, root: h.dir, loose: true, // so that findings name the files as they will be
+	}
 	heir, err := heat.NewHeir(cmd.Context(), h.api, stack, folder)
 	if err != nil {
 		return err

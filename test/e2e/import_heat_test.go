@@ -150,12 +150,8 @@ func (m *migration) finishShop(t *testing.T) {
 		m.Post(resources+"handle/signal", object{"id": id, "data": "up"})
 	}
 	m.awaitHeat(t, "shop", "CREATE_COMPLETE")
-	same(t, "the answer to an update", http.StatusAccepted, m.Do("PATCH", m.stacks["shop"], object{"parameters": object{"removed": ""}}).Status)
+	same(t, "the answer to an update", http.StatusAccepted, m.Do("PATCH", m.stacks["shop"], object{"parameters": object{"removed": "", "new": false}}).Status)
 	m.awaitHeat(t, "shop", "UPDATE_COMPLETE")
-	m.Post(resources+"one_more/signal", nil)
-	eventually(t, "the shop has scaled out", func() bool {
-		return len(m.List(resources+"spares/events?resource_status=COMPLETE")) > 0 && len(m.List(resources+"one_more/events?resource_action=SIGNAL")) > 0
-	})
 }
 
 func (m *migration) heatOutputs(name string) object {

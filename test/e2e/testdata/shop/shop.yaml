@@ -5,6 +5,9 @@ parameters:
   api_token: {type: string, hidden: true, default: CANARY-token}
   size: {type: number}
   removed: {type: comma_delimited_list, default: ""}
+  new: {type: boolean, default: true}
+conditions:
+  new: {get_param: new}
 resources:
   net: {type: OS::Neutron::Net}
   subnet:
@@ -84,7 +87,7 @@ resources:
     properties:
       min_size: 1
       max_size: 3
-      desired_capacity: 1
+      desired_capacity: {if: [new, 2, null]} # the size is then one that the template does not tell
       resource: {type: OS::Neutron::Port, properties: {network: {get_resource: net}}}
   one_more:
     type: OS::Heat::ScalingPolicy
