@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/damperhq/damper/internal/state"
@@ -47,8 +48,14 @@ func TestImportFromHeat(t *testing.T) {
 
 	m.refuseAndRehearse(t)
 	same(t, "the project before the import", built, m.snapshot())
-	advice := map[string]string{"slurm": m.importStack(t, "slurm"), "shop": m.importStack(t, "shop")}
-	m.importStack(t, "shop") // it is safe to repeat
+	var advice sync.Map
+	m.forBoth(t, "import", func(t *testing.T, name string) {
+		advice.Store(name, m.importStack(t, name))
+		if name == "shop" { // as after an interruption just before the end
+			must(t, os.Remove(filepath.Join(m.work, name, "damper.yaml")))
+			m.importStack(t, name)
+		}
+	})
 	m.damper(t, "plan", m.work, "--secrets", m.secrets, "--exit-code")
 	m.checkOutputs(t, outputs)
 	m.checkNoCanary(t)
@@ -63,13 +70,14 @@ func TestImportFromHeat(t *testing.T) {
 
 	m.changeThroughGit(t, actions)
 	changed, actions, deployments := m.snapshot(), m.serverActions(), m.List("orchestration/software_deployments")
-	for _, printed := range advice {
-		command := regexp.MustCompile(`(?m)^\s+damper (import heat .*--retire.*)$`).FindStringSubmatch(printed)
+	m.forBoth(t, "retire", func(t *testing.T, name string) {
+		printed, _ := advice.Load(name)
+		command := regexp.MustCompile(`(?m)^\s+damper (import heat .*--retire.*)$`).FindStringSubmatch(printed.(string))
 		if command == nil {
 			t.Fatalf("no advice on retiring in:\n%s", printed)
 		}
 		m.damper(t, append(strings.Fields(command[1]), "--yes")...)
-	}
+	})
 	same(t, "Heat's stacks", 0, len(m.List("orchestration/stacks?show_nested=true")))
 	same(t, "the project after Heat let go", changed, m.snapshot())
 	same(t, "what Heat did to the servers", actions, m.serverActions())
@@ -77,10 +85,21 @@ func TestImportFromHeat(t *testing.T) {
 	m.damper(t, "plan", m.work, "--secrets", m.secrets, "--exit-code")
 
 	m.stop(t)
-	for name := range m.stacks {
-		m.damper(t, "destroy", "--yes", "--stack", name)
-	}
+	m.damper(t, "destroy", "--yes", "--stack", "shop")
+	m.damper(t, "destroy", "--yes", "--stack", "slurm")
 	same(t, "the project after destroy", before, m.snapshot())
+}
+
+// forBoth runs a step for the two stacks side by side, and ends the test if it fails.
+func (m *migration) forBoth(t *testing.T, step string, do func(t *testing.T, name string)) {
+	passed := t.Run(step, func(t *testing.T) {
+		for name := range m.stacks {
+			t.Run(name, func(t *testing.T) { t.Parallel(); do(t, name) })
+		}
+	})
+	if !passed {
+		t.FailNow()
+	}
 }
 
 func freeAddress(t *testing.T) string {
