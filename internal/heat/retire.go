@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/providers/openstack"
@@ -74,14 +76,8 @@ func (t *Retirement) prepare(ctx context.Context) error {
 	if err := t.try(ctx); err != nil {
 		return err
 	}
-	for _, stack := range t.Stack.stacks() {
-		template, retained, err := t.inspect(ctx, stack)
-		if err == nil && !retained {
-			t.Say("Retaining the resources of %s", stack.Name)
-			environment := guards(stack, "replace").With(defaultsSection, value.Map().With(begunMark, value.Bool(true)))
-			err = t.update(ctx, stack, retaining(stack, template), environment)
-		}
-		if err != nil {
+	for level := []*Stack{t.Stack}; len(level) > 0; level = nestedIn(level) {
+		if err := t.retain(ctx, level); err != nil {
 			return err
 		}
 	}
@@ -95,6 +91,35 @@ func (t *Retirement) prepare(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func nestedIn(stacks []*Stack) (nested []*Stack) {
+	for _, stack := range stacks {
+		for _, r := range stack.resources {
+			if r.nested != nil {
+				nested = append(nested, r.nested)
+			}
+		}
+	}
+	return nested
+}
+
+// retain takes stacks of which none is nested in another, and those above which are retained already.
+func (t *Retirement) retain(ctx context.Context, stacks []*Stack) error {
+	var updates errgroup.Group
+	updates.SetLimit(maxAtOnce)
+	for _, stack := range stacks {
+		template, retained, err := t.inspect(ctx, stack)
+		if err != nil {
+			return cmp.Or(updates.Wait(), err)
+		}
+		if !retained {
+			t.Say("Retaining the resources of %s", stack.Name)
+			environment := guards(stack, "replace").With(defaultsSection, value.Map().With(begunMark, value.Bool(true)))
+			updates.Go(func() error { return t.update(ctx, stack, retaining(stack, template), environment) })
+		}
+	}
+	return updates.Wait()
 }
 
 // try updates the stack to what it is, with every change forbidden. The later updates

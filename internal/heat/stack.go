@@ -29,8 +29,8 @@ const (
 	scalingGroupType  = "OS::Heat::AutoScalingGroup"
 	embeddedType      = "OS::Heat::Stack"
 
-	// maxReaders is few, since Heat loads a whole stack for each question.
-	maxReaders = 4
+	// maxAtOnce is few, since Heat loads a whole stack for each question.
+	maxAtOnce = 4
 )
 
 // Stack is a stack as Heat has it, at the top or nested.
@@ -91,7 +91,7 @@ func (s *Stack) read(ctx context.Context, api *openstack.Heat) (err error) {
 		return err
 	}
 	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(maxReaders)
+	readers.SetLimit(maxAtOnce)
 	for _, item := range listed.Get("resources").Items() {
 		r := &resource{
 			in: s, name: item.Get("resource_name").Text(), id: item.Get("physical_resource_id").Text(),
