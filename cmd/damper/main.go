@@ -1,4 +1,4 @@
-// Damper keeps OpenStack in line with the Heat templates in a git repository.
+// Damper keeps OpenStack and KVM hosts in line with the templates in a git repository.
 package main
 
 import (
@@ -44,9 +44,9 @@ func main() {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "damper",
-		Short: "Keep OpenStack in line with the Heat templates in a git repository",
-		Long: `Damper checks Heat templates against policy, applies them to OpenStack and repairs drift.
-It needs no Heat service. To see the whole loop with nothing to set up, run: damper demo`,
+		Short: "Keep OpenStack and KVM hosts in line with the templates in a git repository",
+		Long: `Damper checks Heat templates and Cloudify blueprints against policy, applies them to OpenStack and libvirt, and repairs drift.
+It needs no Heat service and no Cloudify manager. To see the whole loop with nothing to set up, run: damper demo`,
 		Version:            version(),
 		SilenceErrors:      true,
 		SilenceUsage:       true,
