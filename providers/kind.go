@@ -26,6 +26,9 @@ type Kind struct {
 	Pure bool
 	// Lenient kinds accept any property, and give null for any attribute.
 	Lenient bool
+	// DescribesDrift means that a live field may be words about how it differs. Update then leaves alone the fields
+	// that have not changed. For other kinds it may write them all, and gets the live value where drift is ignored.
+	DescribesDrift bool
 	// OwnTimeout exempts a Busy object from the stack's timeout, because Read fails it in its own time.
 	OwnTimeout bool
 
@@ -76,6 +79,8 @@ type Links struct {
 	// Claims are things that one object at a time can hold, such as a fixed address.
 	// An object on its way out releases them, or is deleted, before its successor is made.
 	Claims []string
+	// Takes are the IDs of other objects that the service deletes along with this one.
+	Takes []value.Value
 }
 
 // Attribute is something that get_attr can ask for.

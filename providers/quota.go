@@ -13,6 +13,12 @@ type Rationer interface {
 	Afford(ctx context.Context, demands []Demand) error
 }
 
+// Scout is a Session whose objects refer to one another by names that need no resolving, and so are not looked up in a plan.
+type Scout interface {
+	// Scout fails with what the demands need, and neither exists nor is among them. It never fails on a guess.
+	Scout(ctx context.Context, demands []Demand) error
+}
+
 // Demand is an object that takes the place of another. Either may be null, and any part may be unknown.
 type Demand struct {
 	Kind     *Kind

@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/damperhq/damper/internal/state"
@@ -73,6 +74,31 @@ func TestApproval(t *testing.T) {
 			accident(s)
 			s.pass(state.AwaitsApproval)
 			s.expectWrites()
+		})
+	}
+	for name, accident := range map[string]func(*site){
+		"a template with no text":     func(s *site) { s.files["app.yaml"] = nil },
+		"a template that is not YAML": func(s *site) { s.files["app.yaml"] = []byte("resources: [") },
+		"a template that has moved":   func(s *site) { s.files["other.yaml"] = s.files["app.yaml"]; delete(s.files, "app.yaml") },
+		"a mistyped section": func(s *site) {
+			s.files["app.yaml"] = bytes.Replace(s.files["app.yaml"], []byte("resources"), []byte("resourcs"), 1)
+		},
+		"a damper.yaml with no text":    func(s *site) { s.files["damper.yaml"] = nil },
+		"a damper.yaml that is cut off": func(s *site) { s.files["damper.yaml"] = []byte("stacks:\n") },
+		"a mistyped key in damper.yaml": func(s *site) { s.files["damper.yaml"] = []byte("stack: {app: {template: app.yaml}}") },
+		"a mistyped damper.yaml":        func(s *site) { s.files["dampr.yaml"] = s.files["damper.yaml"]; delete(s.files, "damper.yaml") },
+	} {
+		scenario(t, name+" deletes nothing, even with destructive: allow and an unrelated stack beside it", func(s *site) {
+			s.settings("destructive: allow")
+			s.files["more/damper.yaml"], s.files["more/b.yaml"] = []byte("stacks: {unrelated: {template: b.yaml}}"), template("b Net")
+			s.built("a Net")
+			s.approve = false
+			accident(s)
+			s.passUntil(s.t.Context())
+			s.expectContents("a", "b")
+			if status, _ := s.Store.Status(s.t.Context(), "app"); status.Condition != state.InvalidTemplate && status.Condition != state.AwaitsApproval {
+				s.t.Errorf("the stack is %s", status.Condition)
+			}
 		})
 	}
 	scenario(t, "a broken damper.yaml is not an empty one", func(s *site) {

@@ -163,7 +163,7 @@ func (s *step) update(ctx context.Context, driver providers.Driver) error {
 		return err
 	}
 	want := begun.Instance()
-	want.Properties = c.Want.Properties
+	want.Properties = c.Want.Properties.Merge(c.Ignored)
 	receipt, err := driver.Update(ctx, begun.Instance(), want, c.FieldNames())
 
 	ended := s.edit(begun, func(r *state.Record) {

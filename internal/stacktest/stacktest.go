@@ -20,8 +20,9 @@ const templateFile = "stack.yaml"
 
 // Stack has a name of its own, and is destroyed when its test ends. Policy only audits it.
 type Stack struct {
-	Name       string
-	Reconciler *reconcile.Reconciler
+	Name        string
+	Reconciler  *reconcile.Reconciler
+	IgnoreDrift []string
 
 	t       testing.TB
 	files   source.Files
@@ -86,11 +87,22 @@ func (s *Stack) Converge(ctx context.Context, template string) *reconcile.Result
 	return result
 }
 
+// Unapproved is one pass with nothing approved. It fails the test unless the stack ends as wanted.
+func (s *Stack) Unapproved(template string, want state.Condition) *reconcile.Result {
+	s.t.Helper()
+	ctx := s.t.Context()
+	result := s.run(ctx, template, func(d *reconcile.Desired) *reconcile.Result { return s.Reconciler.Apply(ctx, d, reconcile.Options{}) })
+	if result.Condition != want {
+		s.t.Fatalf("the stack is %s, want %s: %v, pending %q", result.Condition, want, result.Err, summarize(result.Pending))
+	}
+	return result
+}
+
 var approveAll = reconcile.Options{Approves: func(string) bool { return true }}
 
 func (s *Stack) run(ctx context.Context, template string, do func(*reconcile.Desired) *reconcile.Result) *reconcile.Result {
 	s.Write(templateFile, template)
-	repository := &source.Repository{Stacks: []*source.Stack{{Name: s.Name, Template: templateFile}}}
+	repository := &source.Repository{Stacks: []*source.Stack{{Name: s.Name, Template: templateFile, IgnoreDrift: s.IgnoreDrift}}}
 	results, err := s.Reconciler.Each(ctx, &reconcile.Checkout{Repository: repository, FS: s.files.FS(), Origin: s.Name}, nil, do)
 	if err != nil {
 		return &reconcile.Result{Err: err}

@@ -22,11 +22,12 @@ const (
 
 var domainKind = &kind{
 	Kind: providers.Kind{
-		Type:       "Damper::Libvirt::Domain",
-		Doc:        "A virtual machine. A change takes effect at once where libvirt can do that, and else at its next start. Deleting it leaves its disks.",
-		Data:       providers.Disposable,
-		OwnTimeout: true,
-		Fields:     domainFields,
+		Type:           "Damper::Libvirt::Domain",
+		Doc:            "A virtual machine. A change takes effect at once where libvirt can do that, and else at its next start. Deleting it leaves its disks.",
+		Data:           providers.Disposable,
+		OwnTimeout:     true,
+		DescribesDrift: true,
+		Fields:         domainFields,
 		Attributes: []providers.Attribute{
 			nameAttribute, uuidAttribute,
 			{Name: "ip", Doc: "Its first IPv4 address, or else its first IPv6 one. Null only if it is stopped or not waited for, and has never had one.", Follows: []string{"interfaces", "xml"}},

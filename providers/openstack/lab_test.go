@@ -43,3 +43,12 @@ func TestRecoveryOnLab(t *testing.T) {
 func TestQuotasOnLab(t *testing.T) {
 	testQuotas(t, labCloud(t, true), openTestCloud(t, "", "lab-heat", "lab", false))
 }
+
+func TestDataIsSafeOnLab(t *testing.T) {
+	for name, play := range dataCases {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			play(newConformance(t, labCloud(t, false)))
+		})
+	}
+}

@@ -19,6 +19,7 @@ var serverKind = &kind{
 		Doc:        "A virtual machine. Whether it is running is left to its operators, and is not drift.",
 		Collection: servers.name,
 		Data:       providers.Disposable,
+		DataOf:     serverData,
 		SystemDisk: func(value.Value) value.Value { return value.Null }, // a new server has a new instance ID, even on an old volume
 		Fields: []providers.Field{
 			{Name: "name", Doc: "The server's name.", DefaultsToName: true, Cost: providers.Update},
@@ -163,6 +164,9 @@ func serverLinks(p value.Value) providers.Links {
 	}
 	for _, disk := range givenVolumes(p) {
 		links.Claims = append(links.Claims, volumeClaim(disk.Get("volume_id")))
+		if disk.Get("delete_on_termination").Bool() {
+			links.Takes = append(links.Takes, disk.Get("volume_id"))
+		}
 	}
 	return links
 }

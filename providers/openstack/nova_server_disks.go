@@ -112,6 +112,16 @@ func givenVolumes(p value.Value) []value.Value {
 	return slices.DeleteFunc(allDisks(p), func(disk value.Value) bool { return disk.Get("volume_id").IsEmpty() })
 }
 
+// serverData counts the volumes that Nova makes for a server, and that are meant to outlive it. A new server gets new ones.
+func serverData(p value.Value) providers.Data {
+	for _, disk := range allDisks(p) {
+		if (disk.Has("image") || disk.Has("snapshot_id")) && !disk.Get("delete_on_termination").Bool() {
+			return providers.Precious
+		}
+	}
+	return providers.Disposable
+}
+
 // novaDisks returns block_device_mapping_v2 as Nova takes it: if there is any, it must have the root disk too.
 func novaDisks(p value.Value) value.Value {
 	disks := p.Get("block_device_mapping_v2").Transform(novaDisk)

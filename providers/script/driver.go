@@ -169,7 +169,11 @@ func (d driver) outcome(ctx context.Context, have providers.Instance, journal *s
 		}
 		wrote, patches = wrote.With(id, value.Value(kept.Wrote[journal.ID])), patches.With(id, value.Value(kept.Patch))
 	}
-	return providers.Object{Attributes: value.Of(map[string]any{"run": journal.Run, "wrote": wrote, "patches": patches})}, nil
+	object := providers.Object{Attributes: value.Of(map[string]any{"run": journal.Run, "wrote": wrote, "patches": patches})}
+	if journal.Stage == state.Succeeded {
+		object.Warning = journal.Note
+	}
+	return object, nil
 }
 
 // journal returns an operation's journal, or a blank one.

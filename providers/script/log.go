@@ -30,12 +30,13 @@ type logbook struct {
 	store *state.Store
 	id    string
 
-	mu     sync.Mutex
-	masker *value.Masker
-	lines  []state.LogLine
-	size   int
-	latest []string    // what the latest attempt has said last
-	due    *time.Timer // set while there are lines to store
+	mu      sync.Mutex
+	masker  *value.Masker
+	lines   []state.LogLine
+	size    int
+	latest  []string    // what the latest attempt has said last
+	grumble string      // the first error that it has logged
+	due     *time.Timer // set while there are lines to store
 }
 
 func openLog(ctx context.Context, store *state.Store, id string, masker *value.Masker) *logbook {
@@ -51,7 +52,7 @@ func openLog(ctx context.Context, store *state.Store, id string, masker *value.M
 func (l *logbook) use(masker *value.Masker) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.masker, l.latest = masker, nil
+	l.masker, l.latest, l.grumble = masker, nil, ""
 }
 
 func (l *logbook) mask(text string) string {
@@ -73,6 +74,9 @@ func (l *logbook) write(level, text string) {
 		l.lines, l.size = append(l.lines, state.LogLine{At: time.Now(), Level: level, Text: line}), l.size+lineWeight+len(line)
 		if level != ownLevel && level != "debug" && strings.TrimSpace(line) != "" {
 			l.latest = append(l.latest[max(len(l.latest)+1-quotedLines, 0):], shorten(line, quotedLength))
+		}
+		if level == "error" && l.grumble == "" {
+			l.grumble = shorten(strings.TrimSpace(line), quotedLength)
 		}
 	}
 	for l.size > maxLog {
@@ -102,6 +106,16 @@ func (l *logbook) explain(err error) string {
 		message += "; its log ends: " + strings.Join(quoted, " | ")
 	}
 	return message
+}
+
+// caveat is for an attempt that has succeeded. Many scripts log a failure and exit with 0, and what fails next cannot say why.
+func (l *logbook) caveat() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.grumble == "" {
+		return ""
+	}
+	return "it has succeeded, but logged an error: " + l.grumble
 }
 
 func shorten(text string, limit int) string {

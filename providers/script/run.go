@@ -89,7 +89,7 @@ func (r *run) perform(ctx context.Context) {
 	journal.Ended = time.Now()
 	switch {
 	case err == nil:
-		journal.Stage, journal.Note = state.Succeeded, ""
+		journal.Stage, journal.Note = state.Succeeded, r.log.caveat()
 		r.log.remark("it has succeeded")
 	case errors.Is(err, errStopped):
 		r.log.remark(err.Error())

@@ -35,6 +35,9 @@ type Change struct {
 	Reason  string // what the fields do not tell
 	Fields  []Difference
 
+	// Ignored holds the live value of each field whose drift is ignored, so that an update does not undo it in passing.
+	Ignored value.Value
+
 	// Drift means that the cause lies in the cloud, and not in git.
 	Drift bool
 	// Destructive changes lose data, and are Held until they are approved.

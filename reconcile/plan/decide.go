@@ -84,7 +84,7 @@ func (p *planner) keep(r *resource, record *state.Record) bool {
 	case len(differences) > 0 && !unsure && (!busy || r.kind.OwnTimeout):
 		r.change = r.newChange(Update)
 		r.change.Fields, r.change.Drift = differences, onlyDrift(differences)
-		r.change.Destructive = costs(differences, providers.Rebuild)
+		r.change.Destructive, r.change.Ignored = costs(differences, providers.Rebuild), p.ignored(r, differences)
 		r.want.Attributes = outdated(r.kind, record.Attributes, r.change.FieldNames())
 	case unsure || busy && (record.Phase != state.Settled || len(differences) > 0):
 		r.change = r.newChange(Wait)

@@ -45,6 +45,23 @@ func (p *planner) diff(r *resource, have *state.Record, seen Observation) []Diff
 	return differences
 }
 
+// ignored returns the live values of the fields that have drifted and are to stay so.
+func (p *planner) ignored(r *resource, differences []Difference) value.Value {
+	kept := value.Map()
+	if p.IgnoresDrift == nil || r.kind.DescribesDrift || r.seen.Status != providers.Ready {
+		return kept
+	}
+	for i := range r.kind.Fields {
+		field := &r.kind.Fields[i]
+		changes := slices.ContainsFunc(differences, func(d Difference) bool { return d.Field == field })
+		drift, _ := compare(field, r.want.Properties, r.have.Properties, r.seen.Properties)
+		if drift.Drift && !changes && !field.Internal && p.IgnoresDrift(r.node.Address, field.Name) {
+			kept = kept.With(field.Name, drift.Old)
+		}
+	}
+	return kept
+}
+
 func compare(field *providers.Field, wanted, applied, live value.Value) (d Difference, differs bool) {
 	was, is := applied.Get(field.Name), live.Get(field.Name)
 	d = Difference{Field: field, Old: was, New: wanted.Get(field.Name)}

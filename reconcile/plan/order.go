@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
@@ -26,6 +28,7 @@ func (p *planner) link() {
 			awaiting[topic] = append(awaiting[topic], r)
 		}
 		p.linkNames(r)
+		p.guardRetained(r)
 	}
 	for _, r := range p.placed {
 		var prerequisites map[*resource]bool
@@ -55,6 +58,18 @@ func (p *planner) linkNames(r *resource) {
 		}
 		return name
 	})
+}
+
+// guardRetained refuses a Retain that the service would not honour.
+func (p *planner) guardRetained(r *resource) {
+	for _, id := range r.links.Takes {
+		for _, other := range p.needsOf(r) {
+			if other.node.OnDelete == graph.Retain && r.node.OnDelete != graph.Retain && other.Reference().Key() == id.Key() {
+				p.faults.AddAt(id.OrAt(r.node.Pos).Pos(), string(r.node.Address),
+					fmt.Errorf("it is set to delete %s along with itself, whose deletion_policy is Retain; drop one of the two", other.node.Address))
+			}
+		}
+	}
 }
 
 func (p *planner) linkQueues() {

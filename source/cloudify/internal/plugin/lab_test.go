@@ -3,6 +3,7 @@
 package plugin_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -10,9 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/damperhq/damper/internal/lifecycle"
+	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/internal/stacktest"
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/providers/libvirt"
+	"github.com/damperhq/damper/providers/script"
 	"github.com/damperhq/damper/source"
 	"github.com/damperhq/damper/test/kvm"
 )
@@ -116,4 +121,27 @@ func TestTemplatesAndExternalObjectsOnLibvirt(t *testing.T) {
 	}
 	stack.Destroy()
 	expectLines(t, h.Virsh(t, "vol-path", "base", "--pool", "theirs")+h.Virsh(t, "list", "--all", "--name"), 1)
+}
+
+func TestAScriptThatHidesItsFailureIsQuotedBesideTheDomainsError(t *testing.T) {
+	h := kvm.Start(t)
+	stack := stackOn(t, h)
+	scripts := script.New(script.Options{Store: stack.Reconciler.Store, Limits: permit.Limits{Scripts: []string{lifecycle.OpsHost}}, Unconfined: true})
+	defer scripts.Close()
+	stack.Reconciler.Catalog = providers.NewCatalog(scripts, libvirt.New(libvirt.Options{URI: h.UnixURI(), Emulate: []string{"all"}}))
+	stack.Write("copy.sh", "ctx logger error 'Backing file specified without backing format'\nctx instance runtime-properties image /srv/never-made.qcow2\n")
+	result := stack.Converge(t.Context(), strings.Replace(header, "later: {}", "", 1)+`
+  disk:
+    type: cloudify.nodes.Root
+    interfaces: {cloudify.interfaces.lifecycle: {create: {implementation: copy.sh, executor: central_deployment_agent}}}
+  vm:
+    type: cloudify.libvirt.domain
+    properties:
+      agent_config: {install_method: none}
+      params: {name: vm, memory_size: 32768, disks: [{dev: vda, file: {get_attribute: [disk, image]}}]}
+    relationships: [{type: cloudify.relationships.depends_on, target: disk}]`)
+	if !strings.Contains(fmt.Sprint(result.Err), "/srv/never-made.qcow2") || !strings.Contains(fmt.Sprint(result.Notices), "without backing format") {
+		t.Errorf("the error is %v, and the notices are %v", result.Err, result.Notices)
+	}
+	stack.Destroy()
 }
