@@ -172,7 +172,7 @@ func (p *pass) updateStatus(ctx context.Context, change func(*state.Status, *chr
 		return err
 	}
 	status, c := old.Status, p.newChronicle(old.Detail)
-	status.Stack, status.Origin, status.Revision = p.stack.Name, p.desired.Origin, p.desired.Revision
+	status.Stack, status.Origin, status.Revision = p.stack.Name, cmp.Or(p.stack.Origin, p.desired.Origin), p.desired.Revision
 	if change(&status, c); status.Condition != old.Condition {
 		status.Since = time.Now()
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/server"
+	"github.com/damperhq/damper/internal/state"
 	"github.com/spf13/cobra"
 )
 
@@ -53,7 +54,7 @@ func (a *app) connect(cmd *cobra.Command, f clientFlags) (client *api.Client, do
 		return nil, nil, errors.New("--api-token-file and --api-ca-file go with --api-url")
 	}
 	// The folder that goes with a database's URL may be another state's as well.
-	if dir, err := a.statePath(); err == nil && !strings.Contains(a.chosenState(), "://") {
+	if dir, err := a.statePath(); err == nil && !state.IsURL(a.chosenState()) {
 		if client := server.DialLocally(cmd.Context(), dir); client != nil {
 			return client, func() {}, nil
 		}

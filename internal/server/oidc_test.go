@@ -61,6 +61,24 @@ func TestRolesByClaim(t *testing.T) {
 	}
 }
 
+// terse is a person of whom the ID token says nothing.
+type terse struct {
+	mockoidc.MockUser
+	info string
+}
+
+func (u *terse) Userinfo([]string) ([]byte, error) { return []byte(u.info), nil }
+
+func TestARoleFromWithinTheUserInfo(t *testing.T) {
+	provider, site := signInSite(t, "realm_access.roles", "admin", "staff")
+	for subject, status := range map[string]int{"42": http.StatusOK, "43": http.StatusUnauthorized} {
+		provider.QueueUser(&terse{mockoidc.MockUser{Subject: "42"}, `{"sub": "` + subject + `", "realm_access": {"roles": [1, "admin"]}}`})
+		browser := newBrowser(t)
+		send(t, browser, site, "GET /auth/login", "")
+		send(t, browser, site, "POST /api/v1/sync", "{}").expect(t, status, "")
+	}
+}
+
 func TestSignInsThatDoNotAddUp(t *testing.T) {
 	provider, site := signInSite(t, "groups", "engineering", "design")
 	// begin returns a browser, and where the provider sends it back to once its request has been edited.

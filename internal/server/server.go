@@ -6,6 +6,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -162,5 +163,5 @@ func (s *Server) ready(ctx context.Context) error {
 	if _, err := s.Store.Serials(ctx); err != nil {
 		return err
 	}
-	return s.healthy(ctx)
+	return errors.Join(s.Store.Trouble(), s.healthy(ctx))
 }
