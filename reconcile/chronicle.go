@@ -126,9 +126,11 @@ func (c *chronicle) tellMade() {
 	c.addChanges(api.Applied, c.cause(), applied)
 	c.addChanges(api.Repaired, api.Commit{ID: c.cause().ID}, repaired)
 	if c.acting.Plan != nil && !c.acting.Refused() {
-		maps.DeleteFunc(c.Told.Drift, func(address, _ string) bool {
-			return !slices.ContainsFunc(c.acting.Pending, func(x *plan.Change) bool { return string(x.Address) == address })
-		})
+		pending := map[string]bool{}
+		for _, change := range c.acting.Pending {
+			pending[string(change.Address)] = true
+		}
+		maps.DeleteFunc(c.Told.Drift, func(address, _ string) bool { return !pending[address] })
 	}
 }
 

@@ -30,6 +30,7 @@ func (c *Client) Sync(ctx context.Context, stacks []string) (Overview, error) {
 		chosen := all.followed(stacks)
 		building = building || all.has("applying")
 		switch {
+		case len(all.Sources) == 0: // the daemon has only just started
 		case !chosen.served(ticket.Ticket), chosen.has("applying"), chosen.has("blocked") && all.has("applying"):
 		case chosen.has("blocked") && building: // perhaps by a stack that has been built since
 			return c.Sync(ctx, stacks)

@@ -48,7 +48,7 @@ func (s *quietSource) commit(resource string) {
 
 // The server shares nothing with the two daemons but the database, and with an interval of an hour they act only when asked.
 func TestSteeringOtherHostsThroughPostgreSQL(t *testing.T) {
-	database := state.Database{URL: pgtest.Start(t).URL, KeyFile: filepath.Join(t.TempDir(), "key"), Create: true}
+	database := state.Database{URL: pgtest.Database(t, pgtest.Start(t).URL, t.Name()), KeyFile: filepath.Join(t.TempDir(), "key"), Create: true}
 	host := func() *state.Store {
 		database.Dir = t.TempDir()
 		store, err := state.Connect(t.Context(), database)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/damperhq/damper/internal/api"
@@ -70,6 +71,42 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		r.send(r.operator, strings.Replace(c.call, " ", " "+api.Prefix, 1), c.body).expect(t, c.status, c.message)
 	}
 	expect(t, "the history", r.events(), []api.Event{})
+}
+
+func TestSyncWaitsForEverySourceAndItsNewStacks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, store := t.Context(), openStore(t, t.TempDir())
+		claim, err := store.ClaimDaemon(ctx)
+		must(t, err, store.KeepSources(ctx, []string{"quick", "slow"}))
+		defer claim.Close()
+		publish(t, store, state.Status{Stack: "by-hand", Origin: "elsewhere"})
+		ended := make(chan error, 1)
+		go func() {
+			_, err := server.New(server.Options{Store: store}).Client().Sync(ctx, nil)
+			ended <- err
+		}()
+		const late = 1 << 20
+		pass := func(condition state.Condition, ticket int64) func() {
+			return func() {
+				publish(t, store, state.Status{Stack: "new", Origin: "slow", Condition: condition, Synced: ticket})
+			}
+		}
+		for i, step := range []func(){
+			func() { must(t, store.SaveSourceStatus(ctx, api.Source{Origin: "quick", Synced: late})) },
+			func() {
+				must(t, store.SaveSourceStatus(ctx, api.Source{Origin: "slow", Synced: late, Stacks: []string{"new"}}))
+			},
+			pass(state.InSync, 0), pass(state.Applying, late), pass(state.InSync, late),
+		} {
+			if time.Sleep(2 * time.Second); len(ended) > 0 {
+				t.Fatalf("it ended before step %d: %v", i, <-ended)
+			}
+			step()
+		}
+		time.Sleep(2 * time.Second)
+		expect(t, "ends", len(ended), 1)
+		must(t, <-ended)
+	})
 }
 
 func BenchmarkListOfStacks(b *testing.B) {

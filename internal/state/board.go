@@ -177,11 +177,11 @@ func (l *Lease) RemoveStack(ctx context.Context, events ...api.Event) error {
 	})
 }
 
-// update runs a statement that takes sealed data and a stack's name.
-func (s *Store) update(ctx context.Context, tx *sql.Tx, statement string, data any, stack string) error {
+// update runs a statement that takes sealed data and a name.
+func (s *Store) update(ctx context.Context, tx *sql.Tx, statement string, data any, name string) error {
 	body, err := s.seal(data)
 	if err == nil {
-		_, err = tx.ExecContext(ctx, statement, body, stack)
+		_, err = tx.ExecContext(ctx, statement, body, name)
 	}
 	return err
 }

@@ -25,6 +25,7 @@ func (s *Store) SaveSourceStatus(ctx context.Context, status SourceStatus) error
 }
 
 // KeepSources forgets the status of the repositories that are no longer followed. Their stacks stay.
+// A new one is listed from now on, so that whoever waits for a sync also waits for its first fetch.
 func (s *Store) KeepSources(ctx context.Context, origins []string) error {
 	known, err := s.Sources(ctx)
 	if err != nil {
@@ -43,6 +44,16 @@ func (s *Store) KeepSources(ctx context.Context, origins []string) error {
 				return err
 			}
 		}
-		return nil
+		return s.listSources(ctx, tx, origins)
 	})
+}
+
+func (s *Store) listSources(ctx context.Context, tx *sql.Tx, origins []string) error {
+	for _, origin := range origins {
+		err := s.update(ctx, tx, `INSERT INTO settings (body, name) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING`, SourceStatus{Origin: origin}, sourcePrefix+origin)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
