@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -55,6 +54,7 @@ func bootOpsHost(t *testing.T) *opsHost {
 	must(t, json.Unmarshal([]byte(h.damper(t, "output", "--stack", "cluster", "--format", "json")), &outputs))
 	h.address = outputs.Addresses[0]
 	eventually(t, "the guest takes a login", func() bool { _, err := h.try("true", ""); return err == nil })
+	h.stayLoggedIn("-M", "-S", h.sharedLogin())
 	t.Cleanup(func() {
 		if t.Failed() {
 			log, _ := h.try("systemctl status damper; journalctl --unit damper --no-pager --output cat | cut -c-300 | head -n 200", "")
@@ -78,10 +78,13 @@ func (h *opsHost) read(file string) string {
 	return string(content)
 }
 
+// sharedLogin is the socket of a login that all scripts use, since a new one is slow under emulation.
+func (h *opsHost) sharedLogin() string { return filepath.Join(h.dir, "ssh") }
+
 // try runs a script as root.
 func (h *opsHost) try(script, input string) (string, error) {
 	cmd := h.kvm.Guest("debian", h.address, "cd /; sudo sh -ec '"+strings.ReplaceAll(script, "'", `'\''`)+"'")
-	cmd.Stdin = strings.NewReader(input)
+	cmd.Args, cmd.Stdin = slices.Insert(cmd.Args, 1, "-S", h.sharedLogin()), strings.NewReader(input)
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
@@ -91,7 +94,7 @@ func (h *opsHost) do(script string, patterns ...string) string {
 	h.t.Helper()
 	out, err := h.try(script, "")
 	if h.t.Logf("# %s\n%s", script, out); err != nil {
-		h.t.Fatal(err)
+		h.t.Error(err)
 	}
 	for _, pattern := range patterns {
 		if !regexp.MustCompile("(?m)" + pattern).MatchString(out) {
@@ -108,16 +111,34 @@ func (h *opsHost) put(file, content string) {
 	}
 }
 
-// until waits for a script to succeed, and gives up if a stack fails meanwhile.
+// until waits for a script to succeed, and ends the test if it never does.
 func (h *opsHost) until(script string) {
 	h.t.Helper()
-	h.do("for i in $(seq 200); do " + script + ` && exit
-		systemctl show damper --property StatusText | grep -E 'failed|invalid|denied' && break; sleep 2; done; exit 1`)
+	out, err := h.try(fmt.Sprintf(`end=$(($(date +%%s) + %.0f)); until %s; do [ "$(date +%%s)" -lt $end ]; sleep 2; done`, patience.Seconds()/2, script), "")
+	if h.t.Logf("# until %s\n%s", script, out); err != nil {
+		h.t.Fatal(err)
+	}
 }
 
-func (h *opsHost) untilShown(property string) {
+// untilShown waits for a property of the unit to match a pattern.
+func (h *opsHost) untilShown(pattern string) {
 	h.t.Helper()
-	h.until("systemctl show damper | grep -E '^" + property + "'")
+	property, _, _ := strings.Cut(pattern, "=")
+	h.until("systemctl show damper --property " + property + " | grep '^" + pattern + "'")
+}
+
+// stayLoggedIn keeps a login open until the test ends.
+func (h *opsHost) stayLoggedIn(options ...string) {
+	login := h.kvm.Guest("debian", h.address, "echo in; cat")
+	login.Args = slices.Insert(login.Args, 1, options...)
+	open, err := login.StdinPipe()
+	must(h.t, err)
+	greeting, err := login.StdoutPipe()
+	must(h.t, err)
+	must(h.t, login.Start())
+	h.t.Cleanup(func() { open.Close(); _ = login.Process.Kill(); _ = login.Wait() })
+	_, err = fmt.Fscan(greeting, new(string))
+	must(h.t, err)
 }
 
 func (h *opsHost) pid() string {
@@ -129,12 +150,7 @@ func (h *opsHost) pid() string {
 func (h *opsHost) lendLibvirt() {
 	const socket = "/run/libvirt/libvirt-sock"
 	h.do("groupadd --system libvirt; install -d -o debian /run/libvirt")
-	tunnel := h.kvm.Guest("debian", h.address, "cat")
-	tunnel.Args = slices.Insert(tunnel.Args, 1, "-R", socket+":"+h.kvm.Socket)
-	open, err := tunnel.StdinPipe()
-	must(h.t, err)
-	must(h.t, tunnel.Start())
-	h.t.Cleanup(func() { open.Close(); _ = tunnel.Process.Kill(); _ = tunnel.Wait() })
+	h.stayLoggedIn("-R", socket+":"+h.kvm.Socket)
 	h.until("test -S " + socket)
 	h.do("chown root:libvirt " + socket + "; chmod 660 " + socket)
 }
@@ -155,11 +171,9 @@ func TestPackagedService(t *testing.T) {
 	h.built("*.rpm")
 	h.put("/root/damper.deb", h.read(h.built("*.deb")))
 	h.do(`dpkg --install /root/damper.deb; systemd-analyze verify --man=no damper.service; damper version
-		systemctl is-active damper || true; ls /usr/share/man/man1/damper.1.gz /usr/share/bash-completion/completions/damper`, `^damper v\d`, "^inactive$")
-	rating := regexp.MustCompile(`damper.service: (\d+\.\d)`).FindStringSubmatch(h.do("systemd-analyze security damper | tail -n 1"))
-	if exposure, _ := strconv.ParseFloat(rating[1], 64); exposure > 2 {
-		t.Errorf("the exposure is %v", exposure)
-	}
+		systemctl is-active damper || true; dpkg --listfiles damper | grep -E 'damper.1.gz|completions/'`,
+		`^damper v\d`, "^inactive$", "man1/damper.1.gz$", "bash-completion/completions/damper$")
+	h.do("systemd-analyze security damper | tail -n 1", `exposure level for damper.service: ([01]\.\d|2\.0) `)
 
 	must(t, os.CopyFS(h.work, os.DirFS("testdata/service")))
 	h.push(t, "Add the stacks")
@@ -220,7 +234,8 @@ func (h *opsHost) checkRestarts() {
 	h.untilShown("SubState=running$")
 
 	// It feeds the watchdog while it runs, and is replaced when it hangs.
-	h.until("! systemctl show damper | grep -x " + h.do("systemctl show damper --property WatchdogTimestampMonotonic"))
+	const fed = "systemctl show damper --property WatchdogTimestampMonotonic"
+	h.until("! " + fed + " | grep -qx " + h.do(fed))
 	h.do("systemctl show damper --property NRestarts; kill -STOP "+h.pid(), "^NRestarts=1$")
 	h.untilShown("NRestarts=2$")
 	h.untilShown("SubState=running$")
