@@ -163,13 +163,16 @@ func (m *machine) expect(rendered *libvirtxml.Domain, p value.Value) (compared v
 	if err != nil {
 		return value.Null, err
 	}
+	m.private = m.private.With("disks", disksIn(rendered))
+	for _, moved := range m.movedDisks() { // it stays where it lies
+		rendered.Devices.Disks[indexOfDisk(rendered.Devices.Disks, targetOf(moved))] = moved
+	}
 	for _, part := range namedParts {
 		if len(part.outline(rendered).differing(part.outline(m.defined))) > 0 {
 			part.take(applied, rendered)
 		}
 		compared = compared.With(part.field, p.Get(part.field))
 	}
-	m.private = m.private.With("disks", disksIn(rendered)) // so that one which lies elsewhere stays there
 	m.noteApplied(applied)
 	return compared, nil
 }

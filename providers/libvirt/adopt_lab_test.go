@@ -22,6 +22,11 @@ func (b *bench) takes(adopted *reconcile.Adopted, plan ...string) *reconcile.Ado
 	var got []string
 	for _, c := range adopted.Pending {
 		got = append(got, c.String())
+		for _, field := range c.Fields {
+			if field.Drift {
+				b.t.Logf("%s %s: %s", c.Address, field.Field.Name, field.Old)
+			}
+		}
 	}
 	if slices.Sort(got); !slices.Equal(got, plan) {
 		b.t.Errorf("the next plan has %q, want %q", got, plan)

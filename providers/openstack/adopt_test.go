@@ -95,8 +95,48 @@ resources:
   group: {type: OS::Neutron::SecurityGroup}
   disk: {type: OS::Cinder::Volume, properties: {size: 1}}
   vm: {type: OS::Nova::Server, properties: {flavor: m1.tiny, image: cirros, networks: [{subnet: {get_resource: subnet}}]}}
-  attachment: {type: OS::Cinder::VolumeAttachment, properties: {instance_uuid: {get_resource: vm}, volume_id: {get_resource: disk}}}
-`
+  attachment: {type: OS::Cinder::VolumeAttachment, properties: {instance_uuid: {get_resource: vm}, volume_id: {get_resource: disk}}}`
+
+// everyMark has each place that a mark can be in. It is found by its marks, and then marked anew.
+var everyMark = conformanceCase{
+	template: smallStack + `
+  rule: {type: OS::Neutron::SecurityGroupRule, properties: {security_group: {get_resource: group}, port_range_min: 22, port_range_max: 22}}
+  key: {type: OS::Nova::KeyPair, properties: {name: $unique, save_private_key: true}}
+  files: {type: OS::Swift::Container}
+  zone: {type: OS::Designate::Zone, properties: {name: $unique.example., email: a@example.org}}
+  www: {type: OS::Designate::RecordSet, properties: {zone: {get_resource: zone}, name: www, type: A, records: [192.0.2.1]}}
+  lb: {type: OS::Octavia::LoadBalancer, properties: {vip_subnet: {get_resource: subnet}}}
+  pool: {type: OS::Octavia::Pool, properties: {loadbalancer: {get_resource: lb}, protocol: HTTP, lb_algorithm: ROUND_ROBIN}}
+  member: {type: OS::Octavia::PoolMember, properties: {pool: {get_resource: pool}, address: 10.9.0.11, protocol_port: 80}}`,
+	interlude: func(c *conformance, source string) {
+		loseAndRecover(c, source)
+		handOver(c, source)
+		takeRuleByHand(c, source)
+	},
+}
+
+// takeRuleByHand adopts a rule that has no mark, which its group must not take for drift.
+func takeRuleByHand(c *conformance, source string) {
+	c.byHand(http.MethodDelete, "network/security-group-rules/$rule", "")
+	made := c.byHand(http.MethodPost, "network/security-group-rules",
+		`{security_group_rule: {security_group_id: $group, direction: ingress, protocol: tcp, port_range_min: 22, port_range_max: 22}}`)
+	id := made.Get("security_group_rule").Get("id").Text()
+	c.expectNothingLeft(c.stack.Import(c.Context(), source, reconcile.Import{Address: "rule", ID: id}))
+	c.session.adoptedRules.Clear() // as in the next process
+	c.expectSameObjects(source, []*state.Record{{Address: "rule", ID: id}})
+
+	orphans, err := c.stack.Reconciler.Unmanaged(c.Context())
+	if err != nil {
+		c.Fatal(err)
+	}
+	for _, orphan := range orphans {
+		if c.ids[orphan.ID] || c.ids[orphan.PartOf] || orphan.Stack != "" {
+			c.Errorf("the stack's own %s %s is listed as unmanaged", orphan.Type, orphan.Name)
+		}
+	}
+}
+
+func TestEveryMark(t *testing.T) { everyMark.run(t, sandboxCloud(t, false)) }
 
 func TestInterruptedAdoptionIsFinishedByTheNext(t *testing.T) {
 	c := newConformance(t, sandboxCloud(t, false))

@@ -26,19 +26,7 @@ func TestConformanceOnLab(t *testing.T) {
 	}
 }
 
-// TestRecoveryOnLab finds every kind by its mark on the real services, and then marks it anew.
-func TestRecoveryOnLab(t *testing.T) {
-	for _, each := range conformanceCases() {
-		t.Run(each.name, func(t *testing.T) {
-			t.Parallel()
-			each.steps, each.interlude = nil, func(c *conformance, source string) {
-				loseAndRecover(c, source)
-				handOver(c, source)
-			}
-			each.run(t, labCloud(t, each.admin))
-		})
-	}
-}
+func TestRecoveryOnLab(t *testing.T) { everyMark.run(t, labCloud(t, false)) }
 
 func TestQuotasOnLab(t *testing.T) {
 	testQuotas(t, labCloud(t, true), openTestCloud(t, "", "lab-heat", "lab", false))
