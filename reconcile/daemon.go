@@ -210,6 +210,9 @@ func (d *Daemon) work(ctx context.Context, checkout *Checkout, name string, aban
 	stack := checkout.stack(name)
 	upstream, err := d.imported(ctx, stack, upstream)
 	options.admit = func(ctx context.Context) error {
+		if !d.Tends(name) { // it has changed hands while the pass waited for the lease
+			return errOutdated
+		}
 		return cmp.Or(d.owns(ctx, name, checkout.Origin), d.upToDate(ctx, checkout, stack, upstream))
 	}
 	// Asked ahead of the lease as well, so as not to queue for another repository's stack.
@@ -263,7 +266,7 @@ func (d *Daemon) review(w *worker) {
 
 func (d *Daemon) collectApprovals(ctx context.Context) {
 	for _, w := range d.workers {
-		if w.result == nil || w.stop != nil || len(w.acting().Request) == 0 {
+		if w.result == nil || w.stop != nil || w.elsewhere || len(w.acting().Request) == 0 {
 			continue
 		}
 		approval, err := d.Store.Approval(ctx, w.name)

@@ -28,7 +28,7 @@ func (d *doctor) checkSignals(ctx context.Context, store *state.Store) {
 		case err == nil:
 			defer serveHTTP(listener, http.HandlerFunc(standInForHub))()
 			f.Listen = net.JoinHostPort(host, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
-		case !errors.Is(err, syscall.EADDRINUSE) || store == nil || !store.DaemonRunning():
+		case !errors.Is(err, syscall.EADDRINUSE) || store == nil || !store.DaemonHere():
 			d.judge(subject, "", err, fix)
 			return
 		}

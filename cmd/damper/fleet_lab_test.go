@@ -20,8 +20,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/damperhq/damper/internal/api"
 	"github.com/damperhq/damper/internal/sandbox"
 	"github.com/damperhq/damper/internal/sandbox/sandboxtest"
+	"github.com/damperhq/damper/internal/server"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/state/pgtest"
 )
@@ -51,7 +53,7 @@ func newFleet(t *testing.T) *fleet {
 	f.must(err, os.Mkdir(filepath.Join(f.dir, "repo"), 0o700))
 	f.git("init", "--initial-branch=main")
 	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + f.dir, "GIT_HTTP_EXPORT_ALL=1"}}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, name, _ := r.BasicAuth()
 		if _, refused := f.cutOff.Load(name); refused {
 			http.Error(w, "down", http.StatusBadGateway)
@@ -59,8 +61,8 @@ func newFleet(t *testing.T) *fleet {
 		}
 		backend.ServeHTTP(w, r)
 	}))
-	t.Cleanup(server.Close)
-	f.repo = server.URL + "/repo"
+	t.Cleanup(remote.Close)
+	f.repo = remote.URL + "/repo"
 	f.store, err = state.Connect(t.Context(), state.Database{URL: f.url, Dir: f.dir, Create: true})
 	f.must(err)
 	t.Cleanup(func() { f.store.Close() })
@@ -323,11 +325,12 @@ outputs: {grow: {value: {get_attr: [grow, signal_url]}}}
 		t.Errorf("with no common URL: %s", output)
 	}
 	var addresses []string
+	var peers []*peer
 	for _, name := range []string{"one", "two"} {
 		vacated := httptest.NewServer(nil)
 		vacated.Close()
 		addresses = append(addresses, vacated.URL)
-		f.start(name, "--lease", "5s", "--listen", vacated.Listener.Addr().String(), "--signal-url", signalURL)
+		peers = append(peers, f.start(name, "--lease", "5s", "--listen", vacated.Listener.Addr().String(), "--signal-url", signalURL))
 	}
 	f.awaitFit(2)
 	f.awaitSync(revision, 1)
@@ -350,13 +353,38 @@ outputs: {grow: {value: {get_attr: [grow, signal_url]}}}
 	}
 	growByEach()
 	f.postgres.Stop()
+	stopped := time.Now()
 	f.await("the leases have run out", func() bool {
-		log, _ := os.ReadFile(filepath.Join(f.dir, "one.log"))
-		return strings.Contains(string(log), "the lease has ended")
+		return strings.Contains(peers[0].said(), "cannot renew the leases") && time.Since(stopped) > 5*time.Second
 	})
 	f.postgres.Resume()
 	f.awaitFit(2)
 	growByEach()
+}
+
+func TestAnyDaemonServesTheAPI(t *testing.T) {
+	f := newFleet(t)
+	f.push(map[string]string{"damper.yaml": "stacks: {}"})
+	peers := []*peer{f.start("one"), f.start("two")}
+	f.awaitFit(2)
+	for _, p := range peers {
+		client := server.DialLocally(t.Context(), filepath.Join(f.dir, p.name))
+		if client == nil {
+			t.Fatalf("%s has no socket", p.name)
+		}
+		revision := f.push(map[string]string{
+			"damper.yaml": "stacks: {web: {template: net.yaml, mode: manual}}", "net.yaml": strings.ReplaceAll(netTemplate, "fleet-one", "by-"+p.name),
+		})
+		synced, err := client.Sync(t.Context(), nil)
+		if f.must(err); len(synced.Stacks) != 1 || synced.Stacks[0].Revision != revision || synced.Stacks[0].Condition != string(state.AwaitsApproval) {
+			t.Fatalf("a sync through %s ends with %+v", p.name, synced)
+		}
+		f.must(client.Post(t.Context(), api.StackPath("web")+"/approve", api.ApproveRequest{PlanID: synced.Stacks[0].PlanID}, &api.Summary{}))
+		f.awaitSync(revision, 1)
+	}
+	if output, err := f.command("other", "status").CombinedOutput(); err != nil || strings.Count(string(output), " pid ") != 2 {
+		t.Errorf("status does not name both daemons: %v\n%s", err, output)
+	}
 }
 
 func TestAMovedStateCarriesOn(t *testing.T) {

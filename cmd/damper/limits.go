@@ -79,5 +79,5 @@ func (l checkedList) Set(text string) error {
 // private lists what no template may read, even if it lies in the repository's folder.
 func (a *app) private() []string {
 	dir, _ := a.statePath() // a command that needs the state says so
-	return []string{dir, a.stateKey, os.Getenv("DAMPER_STATE_KEY"), a.secrets.dir, string(a.secrets.keys()), os.Getenv("OS_CLIENT_CONFIG_FILE")}
+	return []string{dir, a.stateKey, os.Getenv("DAMPER_STATE_KEY"), a.secrets.dir, string(a.secrets.keys()), os.Getenv("OS_CLIENT_CONFIG_FILE"), os.Getenv("PGPASSFILE")}
 }

@@ -48,7 +48,7 @@ func (a *app) startScripts(cmd *cobra.Command, store *state.Store, unattended bo
 // credentialFiles returns the files and folders with secrets that the operator has named. It goes
 // by the form of a flag's name, so that one which is added later is kept from scripts too.
 func credentialFiles(flags *pflag.FlagSet) []string {
-	files := []string{os.Getenv("SOPS_AGE_KEY_FILE")}
+	files := []string{os.Getenv("SOPS_AGE_KEY_FILE"), os.Getenv("PGPASSFILE")}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if whole, ok := flag.Value.(*section); ok {
 			files = append(files, whole.secretFiles()...)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/damperhq/damper/internal/api"
@@ -19,6 +20,9 @@ func (a *app) statusCommand() *cobra.Command {
 		report, err := a.showStatus(cmd, client)
 		if err == nil && !report.DaemonRunning && !a.json() {
 			a.printer(cmd.ErrOrStderr()).Say("No daemon runs on this state, so this is how the last passes ended.")
+		}
+		if len(report.Daemons) > 0 && !a.json() {
+			a.printer(cmd.ErrOrStderr()).Say("Daemons: %s.", strings.Join(report.Daemons, ", "))
 		}
 		return err
 	})

@@ -37,6 +37,7 @@ func Overview(ctx context.Context, store *state.Store) (api.Overview, error) {
 // Report is an Overview with each problem and pending change as a line of text, as damper status shows them.
 type Report struct {
 	DaemonRunning bool           `json:"daemon_running"`
+	Daemons       []string       `json:"daemons,omitempty"` // those of a shared state
 	Sources       []*api.Source  `json:"sources"`
 	Stacks        []*state.Board `json:"stacks"`
 }
@@ -50,7 +51,8 @@ func reportOn(ctx context.Context, store *state.Store) (Report, error) {
 	for _, board := range boards {
 		board.Problems, board.Pending = list(board.Problems), list(board.Pending)
 	}
-	return Report{DaemonRunning: store.DaemonRunning(), Sources: sources, Stacks: list(boards)}, err
+	daemons, daemonsErr := store.Daemons(ctx)
+	return Report{DaemonRunning: store.DaemonRunning(), Daemons: daemons, Sources: sources, Stacks: list(boards)}, cmp.Or(err, daemonsErr)
 }
 
 func (s *Server) status(_ http.ResponseWriter, c call) (any, error) {

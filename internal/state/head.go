@@ -59,7 +59,7 @@ func (s *Store) Advance(ctx context.Context, from Head, revision string) error {
 		return ErrOvertaken
 	}
 	if err == nil {
-		s.pg.broadcast(ctx, FetchWanted, from.Origin)
+		s.pg.broadcast(ctx, s.db, FetchWanted, from.Origin)
 	}
 	return err
 }

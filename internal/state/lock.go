@@ -56,6 +56,11 @@ func (s *Store) DaemonRunning() bool {
 		daemons, _ := s.Daemons(s.pg.life) // none that is cut off from the state does anything
 		return len(daemons) > 0
 	}
+	return s.DaemonHere()
+}
+
+// DaemonHere reports whether a daemon has claimed the state's folder on this host.
+func (s *Store) DaemonHere() bool {
 	lock := s.lockFile(".daemon")
 	defer lock.Close()
 	free, err := lock.TryRLock()

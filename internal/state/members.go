@@ -98,10 +98,16 @@ func (s *Store) Tends(origin, job string) bool {
 		sum := sha256.Sum256([]byte(m.tenure + job))
 		return binary.BigEndian.Uint64(sum[:])
 	}
+	fitness := func(m member) Fitness {
+		if m.tenure == current.id { // the others may not have heard yet
+			return p.own.Offers[origin]
+		}
+		return m.Offers[origin]
+	}
 	chosen := slices.MaxFunc(p.members, func(a, b member) int {
-		return cmp.Or(cmp.Compare(a.Offers[origin], b.Offers[origin]), cmp.Compare(weight(a), weight(b)))
+		return cmp.Or(cmp.Compare(fitness(a), fitness(b)), cmp.Compare(weight(a), weight(b)))
 	})
-	return chosen.tenure == current.id && chosen.Offers[origin] != Absent
+	return chosen.tenure == current.id && fitness(chosen) != Absent
 }
 
 // Daemons names the daemons that run on a shared state, by host and process.
@@ -184,7 +190,7 @@ func listMembers(ctx context.Context, in querier) ([]member, error) {
 }
 
 func (p *postgres) readMembers(ctx context.Context) error {
-	members, err := listMembers(ctx, p.db)
+	members, err := listMembers(ctx, p.pulse)
 	if err == nil {
 		p.noteMembers(members)
 	}

@@ -48,6 +48,6 @@ func (s *Store) Subscribe(topic Topic, hear func(subject string)) (cancel func()
 func (s *Store) Notify(ctx context.Context, topic Topic, subject string) {
 	s.news.deliver(topic, subject)
 	if s.pg != nil {
-		s.pg.broadcast(ctx, topic, subject)
+		s.pg.broadcast(ctx, s.db, topic, subject)
 	}
 }

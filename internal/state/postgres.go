@@ -5,21 +5,17 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/damperhq/damper/internal/fence"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -58,6 +54,9 @@ type postgres struct {
 	name   string
 	id     string // tells its own news, which it has delivered already, from that of others
 	lease  time.Duration
+	// pulse is for renewals, which must not queue behind the work that they cover.
+	pulse   *sql.DB
+	sockets sockets
 
 	// writing admits one writer, so that a process which freezes has only one place in the server's queue.
 	writing chan struct{}
@@ -100,7 +99,8 @@ func dial(database Database) (p *postgres, err error) {
 	parameters["idle_in_transaction_session_timeout"] = fmt.Sprint(p.longestPause().Milliseconds())
 	parameters["default_transaction_isolation"] = "read committed" // a writer has to see the one that it queued behind
 
-	p.pg, p.db, p.stirred = p, stdlib.OpenDB(*p.config), make(chan struct{}, 1)
+	p.config.DialFunc = p.sockets.track(p.config.DialFunc)
+	p.pg, p.db, p.pulse, p.stirred = p, stdlib.OpenDB(*p.config), stdlib.OpenDB(*p.config), make(chan struct{}, 1)
 	p.db.SetMaxOpenConns(maxConnections)
 	p.db.SetMaxIdleConns(maxConnections)
 	p.life, p.stop = context.WithCancel(context.Background())
@@ -145,76 +145,23 @@ func (p *postgres) close() error {
 	p.stop()
 	p.tasks.Wait()
 	p.resign()
-	return p.db.Close()
-}
-
-// persist repeats a call that lost its connection, for as long as a lease would survive the outage.
-func (p *postgres) persist(ctx context.Context, call func(context.Context) error) error {
-	// A write outlives its pass, but not its lease.
-	ctx, unbind := fence.Of(ctx).Bind(ctx)
-	defer unbind()
-	ctx, cancel := context.WithTimeoutCause(ctx, longestCall, fmt.Errorf("%s has not answered within %s", p.name, longestCall))
-	defer cancel()
-	for {
-		err := call(ctx)
-		if err != nil && ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if !isDisconnection(err) {
-			p.outage.Store(nil)
-			return err
-		}
-		now := time.Now()
-		p.outage.CompareAndSwap(nil, &now)
-		if _, doubt := errors.AsType[inDoubt](err); doubt || now.Sub(*cmp.Or(p.outage.Load(), &now)) > p.lease || !sleep(ctx, retryPause) {
-			return oneLine{err}
-		}
-	}
-}
-
-// inDoubt is the failure of a commit, which may have taken effect.
-type inDoubt struct{ error }
-
-func (e inDoubt) Unwrap() error { return e.error }
-
-// oneLine flattens pgx's list of the addresses that it tried.
-type oneLine struct{ error }
-
-func (e oneLine) Error() string        { return strings.Join(strings.Fields(e.error.Error()), " ") }
-func (e oneLine) Is(target error) bool { return errors.Is(e.error, target) }
-
-func isDisconnection(err error) bool {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		const connection, shutdown, idleTooLong, tooManyClients = "08", "57P", "25P03", "53300"
-		return strings.HasPrefix(refusal.Code, connection) || strings.HasPrefix(refusal.Code, shutdown) ||
-			refusal.Code == idleTooLong || refusal.Code == tooManyClients
-	}
-	_, network := errors.AsType[*net.OpError](err)
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	return network || connecting || errors.Is(err, driver.ErrBadConn) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.ErrUnexpectedEOF)
-}
-
-func sleep(ctx context.Context, long time.Duration) bool {
-	select {
-	case <-time.After(long):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return errors.Join(p.db.Close(), p.pulse.Close())
 }
 
 // write runs change as the only writer, as SQLite would, provided that the claim in ctx still stands.
 func (p *postgres) write(ctx context.Context, change func(*sql.Tx) error) error {
-	return p.persist(ctx, func(ctx context.Context) error { return p.writeOnce(ctx, change) })
-}
-
-func (p *postgres) writeOnce(ctx context.Context, change func(*sql.Tx) error) error {
+	ctx, unbind := fence.Of(ctx).Bind(ctx)
+	defer unbind()
 	select {
 	case p.writing <- struct{}{}:
 		defer func() { <-p.writing }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
+	return p.persist(ctx, func(ctx context.Context) error { return p.writeOnce(ctx, change) })
+}
+
+func (p *postgres) writeOnce(ctx context.Context, change func(*sql.Tx) error) error {
 	conn, err := p.db.Conn(ctx)
 	if err != nil {
 		return err

@@ -7,12 +7,15 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -99,6 +102,7 @@ func TestPostgreSQL(t *testing.T) {
 		"text sorts by its bytes":                        sorting,
 		"a move takes everything":                        moving,
 		"a move that fails loses nothing":                failedMoves,
+		"a server that goes silent is given up":          silence,
 		"a lost connection is survived":                  func(c cluster) { outage(c, server) },
 	} {
 		t.Run(name, func(t *testing.T) { test(newCluster(t, server)) })
@@ -300,6 +304,66 @@ func outage(c cluster, server *pgtest.Server) {
 	succeed(c.T, acquire(c.T, patient, "other").SaveStack(c.Context(), &Stack{}))
 }
 
+// silence stands for a failover: the old connections stay open and carry nothing, and new ones work.
+func silence(c cluster) {
+	server, err := url.Parse(c.URL)
+	listener, listenErr := net.Listen("tcp", "127.0.0.1:0")
+	succeed(c.T, err, listenErr)
+	defer listener.Close()
+	var era atomic.Int64 // nothing passes in an odd one, or on a connection from an earlier one
+	relay := func(to, from net.Conn, born int64) {
+		defer from.Close()
+		for buffer := make([]byte, 1<<16); ; {
+			n, err := from.Read(buffer)
+			if err != nil {
+				return
+			}
+			if born%2 == 0 && era.Load() == born {
+				_, _ = to.Write(buffer[:n])
+			}
+		}
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			if far, err := net.Dial("tcp", server.Host); err == nil {
+				go relay(near, far, era.Load())
+				go relay(far, near, era.Load())
+			}
+		}
+	}()
+	c.URL, c.Lease = strings.Replace(c.URL, server.Host, listener.Addr().String(), 1), 3*time.Second
+	store := c.daemon(Current)
+	c.eventually("it tends", func() bool { return store.Tends("origin", "web") })
+	lease := acquire(c.T, store, "web")
+
+	era.Add(1)
+	var stuck sync.WaitGroup
+	stuck.Go(func() { _, _ = store.db.ExecContext(context.WithoutCancel(c.Context()), `SELECT 1`) })
+	if err := lease.Put(c.Context(), newRecord("unheard")); !errors.Is(err, ErrLeaseLost) {
+		c.Errorf("a write gave %v", err)
+	}
+	stuck.Wait()
+	era.Add(1)
+	c.eventually("it tends again", func() bool { return store.Tends("origin", "web") })
+	succeed(c.T, acquire(c.T, store, "web").Put(c.Context(), newRecord("heard")))
+}
+
+// BenchmarkLease is all that an idle pass writes.
+func BenchmarkLease(b *testing.B) {
+	store, err := Connect(b.Context(), Database{URL: pgtest.Database(b, pgtest.Start(b).URL, "bench"), Dir: b.TempDir(), Create: true})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer store.Close()
+	for b.Loop() {
+		lease, err := store.Acquire(b.Context(), "web", nil)
+		if err != nil {
+			b.Fatal(err)
+		}
+		lease.Release()
+	}
+}
+
 // fill puts a row in every table of a SQLite state, whatever migrations have been added, and returns its folder.
 func (c cluster) fill() string {
 	dir := c.TempDir()
@@ -383,7 +447,8 @@ func failedMoves(c cluster) {
 	succeed(c.T, store.Remember(c.Context(), "not \xff text", "to PostgreSQL"), store.Close(), os.WriteFile(c.KeyFile, newKey(), 0o600))
 	move(c.KeyFile, "does not open the state")
 	move("", "copy the table settings")
-	if c.Create = false; func() bool { _, err := c.connect(); return !errors.Is(err, ErrNoState) }() {
+	c.Create = false
+	if _, err := c.connect(); !errors.Is(err, ErrNoState) {
 		c.Error("half a move has left a state")
 	}
 	c.Create = true

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"strings"
 
@@ -15,10 +16,10 @@ const (
 )
 
 // broadcast gives up soon: a listener that was out of reach too assumes that it has missed something, and all poll besides.
-func (p *postgres) broadcast(ctx context.Context, topic Topic, subject string) {
+func (p *postgres) broadcast(ctx context.Context, by *sql.DB, topic Topic, subject string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.longestPause())
 	defer cancel()
-	_, _ = p.db.ExecContext(ctx, `SELECT pg_notify($1, $2)`, channel, fmt.Sprintf("%s %s %s", p.id, topic, subject))
+	_, _ = by.ExecContext(ctx, `SELECT pg_notify($1, $2)`, channel, fmt.Sprintf("%s %s %s", p.id, topic, subject))
 }
 
 // listen makes sure that the news of other processes is delivered, until the store is closed.

@@ -91,10 +91,17 @@ func (p *postgres) keepOffice() {
 		// A renewal on a dead connection must leave time for another.
 		ctx, cancel := context.WithTimeout(p.life, p.lease/3)
 		err := p.beat(ctx)
-		cancel()
-		if p.life.Err() == nil {
-			p.noteTrouble(err)
+		silent := err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded)
+		if cancel(); p.life.Err() != nil {
+			return
 		}
+		if silent {
+			err = fmt.Errorf("no answer within %s", (p.lease / 3).Round(time.Millisecond))
+		}
+		if silent && p.tenure.Load().fence.Err() != nil {
+			p.sockets.hangUp()
+		}
+		p.noteTrouble(err)
 		select {
 		case <-time.After(p.lease / renewals):
 		case <-p.stirred:
@@ -107,8 +114,9 @@ func (p *postgres) keepOffice() {
 func (p *postgres) beat(ctx context.Context) error {
 	current := p.tenure.Load()
 	if current.fence.Err() != nil {
-		p.noteTrouble(ErrLeaseLost)
-		p.noteMembers(nil)
+		if p.noteMembers(nil); p.Trouble() == nil {
+			p.noteTrouble(ErrLeaseLost)
+		}
 		p.evict(ctx)
 		var err error
 		if current, err = p.office(ctx); err != nil {
@@ -126,7 +134,7 @@ func (p *postgres) beat(ctx context.Context) error {
 func (p *postgres) renew(ctx context.Context, current *tenure) error {
 	asked, duties := time.Now(), p.ownDuties()
 	var changed bool
-	err := p.db.QueryRowContext(ctx, `UPDATE tenures SET expires = clock_timestamp() + $2, duties = $3 FROM tenures old
+	err := p.pulse.QueryRowContext(ctx, `UPDATE tenures SET expires = clock_timestamp() + $2, duties = $3 FROM tenures old
 		WHERE tenures.id = $1 AND old.id = $1 AND tenures.expires > clock_timestamp()
 		RETURNING old.duties IS DISTINCT FROM tenures.duties`, current.id, p.lease, duties).Scan(&changed)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -138,7 +146,7 @@ func (p *postgres) renew(ctx context.Context, current *tenure) error {
 	}
 	p.outage.Store(nil)
 	if changed {
-		p.broadcast(ctx, dutiesChanged, "")
+		p.broadcast(ctx, p.pulse, dutiesChanged, "")
 	}
 	return current.fence.Extend(p.deadline(asked))
 }
@@ -146,7 +154,7 @@ func (p *postgres) renew(ctx context.Context, current *tenure) error {
 // evict disconnects a writer that has stopped in the middle of a statement. The server's own timeout
 // covers only one that has stopped between two. A failure is no news: the role may not be allowed to.
 func (p *postgres) evict(ctx context.Context) {
-	_, _ = p.db.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+	_, _ = p.pulse.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity a USING (pid)
 		WHERE l.locktype = 'advisory' AND l.classid = 0 AND l.objid = $1 AND l.granted AND a.datname = current_database()
 		AND a.wait_event_type = 'Client' AND a.state_change < clock_timestamp() - $2::interval`, writingLock, 2*p.longestPause())
 }
@@ -160,8 +168,8 @@ func (p *postgres) resign() {
 	current.fence.Break()
 	ctx, cancel := context.WithTimeout(context.Background(), p.longestPause())
 	defer cancel()
-	_, _ = p.db.ExecContext(ctx, `DELETE FROM tenures WHERE id = $1`, current.id)
-	p.broadcast(ctx, dutiesChanged, "")
+	_, _ = p.pulse.ExecContext(ctx, `DELETE FROM tenures WHERE id = $1`, current.id)
+	p.broadcast(ctx, p.pulse, dutiesChanged, "")
 }
 
 // acquire waits until the stack's lease is given up, or its holder's tenure has run out.
