@@ -31,6 +31,8 @@ type Kind struct {
 	DescribesDrift bool
 	// OwnTimeout exempts a Busy object from the stack's timeout, because Read fails it in its own time.
 	OwnTimeout bool
+	// FoundByName means that Find has only the "name" field to go by, which others can use too. IDs must be UUIDs.
+	FoundByName bool
 
 	// Prepare checks rules that span fields, and folds different spellings into one.
 	// It gets the node with its properties normalised, and names not yet resolved to IDs.

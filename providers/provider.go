@@ -86,6 +86,13 @@ type Reserver interface {
 	Reserve(ctx context.Context, want Instance) (private value.Value, err error)
 }
 
+// UpdateReserver is a Driver whose Update takes things that cannot carry a mark. It notes them beforehand,
+// so that they are known to be ours if the update is cut short.
+type UpdateReserver interface {
+	// ReserveUpdate changes nothing in the cloud. Its result becomes Instance.Private.
+	ReserveUpdate(ctx context.Context, have, want Instance) (private value.Value, err error)
+}
+
 // Releaser is a Driver whose objects can give up claims to a successor without being deleted first.
 type Releaser interface {
 	// Release returns once the claims are free. It is safe to repeat.

@@ -191,7 +191,7 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 		return
 	}
 	w.stirred = make(chan struct{}, 1)
-	options := Options{Repair: true, stirred: w.stirred, resting: w.resting(), yieldAfter: max(d.Interval, shortestWait)}
+	options := Options{Repair: true, stirred: w.stirred, resting: w.resting(), known: w.known(), yieldAfter: max(d.Interval, shortestWait)}
 	w.ticket = checkout.ticket(w.name)
 	options.unattended, options.ticket = true, w.ticket
 	ctx, w.stop = context.WithCancel(ctx)

@@ -27,6 +27,7 @@ type Event struct {
 	Change *plan.Change
 	Note   string
 	Err    error
+	Again  bool // the change failed in the same way at its last try
 	Took   time.Duration
 }
 

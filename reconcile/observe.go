@@ -13,11 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	// lateArrival is how long a create that got no answer is given to show its object.
-	lateArrival = 30 * time.Second
-	maxReaders  = 16
-)
+const maxReaders = 16
 
 func (r *Reconciler) timeout() time.Duration { return cmp.Or(r.Timeout, time.Hour) }
 
@@ -53,7 +49,7 @@ func (s *step) observe(ctx context.Context, record *state.Record, fresh provider
 	var seen plan.Observation
 	driver, err := s.cloud.driver(ctx, kind)
 	if err == nil && record.Phase == state.Intended {
-		record, err = s.adopt(ctx, driver, record)
+		record, err = s.adopt(ctx, kind, driver, record)
 		fresh = providers.Freshness{}
 	}
 	switch {
@@ -95,37 +91,4 @@ func (s *step) conclude(ctx context.Context, kind *providers.Kind, record *state
 		_ = s.forget(ctx, record.Mark)
 	}
 	return seen
-}
-
-// adopt looks for the object of an intent, and returns the record with its ID if there is one.
-func (s *step) adopt(ctx context.Context, driver providers.Driver, intent *state.Record) (*state.Record, error) {
-	ids, err := driver.Find(ctx, intent.Instance())
-	if err != nil || len(ids) == 0 {
-		return intent, err
-	}
-	adopted := s.edit(intent, func(r *state.Record) { r.ID, r.Phase = ids[0], state.Creating })
-	return adopted, s.put(ctx, append(s.duplicates(adopted, ids), adopted)...)
-}
-
-// retireDuplicates follows a create that was sent twice.
-func (s *step) retireDuplicates(ctx context.Context, driver providers.Driver, made *state.Record) {
-	ids, err := driver.Find(ctx, made.Instance())
-	if duplicates := s.duplicates(made, ids); err == nil && len(duplicates) > 0 {
-		_ = s.put(ctx, duplicates...) // a failure is in s.fatal
-	}
-}
-
-// duplicates returns records for the other objects that carry the mark of kept, so that they are pruned.
-func (s *step) duplicates(kept *state.Record, ids []string) []*state.Record {
-	var records []*state.Record
-	for _, id := range ids {
-		if id != kept.ID {
-			duplicate := *kept
-			duplicate.Mark, duplicate.ID = providers.NewMark(s.stack, kept.Address), id
-			duplicate.Superseded, duplicate.Stillborn = true, true
-			records = append(records, &duplicate)
-			s.seen[duplicate.Mark] = plan.Observation{Object: providers.Object{Status: providers.Failed, Note: "it was made twice"}}
-		}
-	}
-	return records
 }

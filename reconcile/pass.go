@@ -65,6 +65,9 @@ func (p *pass) run(ctx context.Context) *Result {
 	if err := p.observe(ctx, slices.Collect(maps.Values(p.records))); err != nil {
 		return p.end(state.Failed, err)
 	}
+	if err := p.retireLateArrivals(ctx); err != nil {
+		return p.end(state.Failed, err)
+	}
 
 	first, faults := p.plan()
 	p.result.expanded = first

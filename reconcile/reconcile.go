@@ -117,9 +117,10 @@ type Options struct {
 	// Actor is who asked, for the history.
 	Actor string
 
-	unattended bool             // a Daemon runs the pass, so a hold applies
-	ticket     int64            // of the request to sync that the pass serves
-	resting    map[string]error // slots that failed lately, and are not tried in this pass
+	unattended bool              // a Daemon runs the pass, so a hold applies
+	ticket     int64             // of the request to sync that the pass serves
+	resting    map[string]error  // slots that failed lately, and are not tried in this pass
+	known      map[string]string // by slot, the words of its latest failure
 	// yieldAfter ends a pass that only waits, so that the next one can look for drift.
 	yieldAfter time.Duration
 	// admit is asked under the lease whether the pass may begin.

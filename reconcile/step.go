@@ -19,6 +19,7 @@ import (
 // and the pass learns of it only at the end, so that no plan sees a step half-done.
 type step struct {
 	lease   *state.Lease // nil stores nothing
+	store   *state.Store
 	cloud   *connection
 	timeout time.Duration
 	stack   graph.Identity
@@ -114,6 +115,9 @@ func (s *step) create(ctx context.Context, driver providers.Driver) error {
 	c := s.change
 	resent := c.Have != nil && c.Have.Mark == c.Want.Mark
 	intent := s.edit(c.Want, func(r *state.Record) { r.Phase, r.Since, r.Born = state.Intended, time.Now(), time.Now() })
+	if resent && !isGuessed(c.Kind, intent) {
+		intent.Resent = intent.Since
+	}
 	if reserver, ok := driver.(providers.Reserver); ok && !resent {
 		var err error
 		if intent.Private, err = reserver.Reserve(ctx, intent.Instance()); err != nil {
@@ -129,7 +133,7 @@ func (s *step) create(ctx context.Context, driver providers.Driver) error {
 	switch {
 	case receipt.ID != "":
 		made := s.edit(intent, func(r *state.Record) { r.ID, r.Phase = receipt.ID, state.Creating; keepNotes(r, receipt) })
-		if s.put(ctx, made) == nil && resent {
+		if s.put(ctx, made) == nil {
 			s.retireDuplicates(ctx, driver, made)
 		}
 		s.observe(ctx, made, providers.Freshness{})
@@ -142,7 +146,11 @@ func (s *step) create(ctx context.Context, driver providers.Driver) error {
 		}
 		return err
 	}
-	s.observe(ctx, intent, providers.Freshness{})
+	// The cloud may still be at it, however long the call took.
+	unanswered := s.edit(intent, func(r *state.Record) { r.Since = time.Now() })
+	if s.put(ctx, unanswered) == nil {
+		s.observe(ctx, unanswered, providers.Freshness{})
+	}
 	return err
 }
 
@@ -159,11 +167,18 @@ func (s *step) update(ctx context.Context, driver providers.Driver) error {
 			r.Worked, r.Stillborn = true, false
 		}
 	})
+	want := begun.Instance()
+	want.Properties = c.Want.Properties.Merge(c.Ignored)
+	if reserver, ok := driver.(providers.UpdateReserver); ok {
+		private, err := reserver.ReserveUpdate(ctx, begun.Instance(), want)
+		if err != nil {
+			return err
+		}
+		begun.Private, want.Private = private, private
+	}
 	if err := s.put(ctx, begun, s.edit(c.Supersedes, supersede)); err != nil {
 		return err
 	}
-	want := begun.Instance()
-	want.Properties = c.Want.Properties.Merge(c.Ignored)
 	receipt, err := driver.Update(ctx, begun.Instance(), want, c.FieldNames())
 
 	ended := s.edit(begun, func(r *state.Record) {
@@ -217,7 +232,7 @@ func (refusal) Is(target error) bool { return target == providers.ErrRefused }
 
 func (p *pass) newStep(change *plan.Change) *step {
 	s := &step{
-		cloud: p.cloud.connection, timeout: p.timeout(), stack: p.stack.Identity, change: change,
+		store: p.Store, cloud: p.cloud.connection, timeout: p.timeout(), stack: p.stack.Identity, change: change,
 		written: map[providers.Mark]*state.Record{}, seen: map[providers.Mark]plan.Observation{},
 	}
 	if p.desired.Mode != source.Observe {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +52,8 @@ type tracker struct {
 
 type activity struct {
 	change      *plan.Change
-	since, last time.Time
+	since       time.Time
+	resume      time.Time // the earliest time for another try
 	note        string
 	errors      int
 	misreadings int
@@ -102,7 +104,7 @@ func (t *tracker) fail(c *plan.Change, err error) {
 		a.change = c
 	}
 	delete(t.active, slot(c))
-	t.tell(a, Event{Stage: Failed, Err: err})
+	t.tell(a, Event{Stage: Failed, Err: err, Again: t.p.known[slot(c)] == err.Error()})
 }
 
 // failed also holds for the deletion of an object that has just failed: it is left for people to look at.
@@ -117,7 +119,8 @@ func (t *tracker) tried(c *plan.Change, err error) {
 		t.calls[slot(c)] = map[plan.Action]int{}
 	}
 	t.calls[slot(c)][call(c)]++
-	a.last, a.err = time.Now(), err
+	pause := firstPause << min(t.calls[slot(c)][call(c)]-1, 4)
+	a.resume, a.err = time.Now().Add(pause+rand.N(pause/2)), err // at random, so that what failed together is not retried together
 	if err == nil {
 		return
 	}
@@ -157,7 +160,7 @@ func (t *tracker) futile(c *plan.Change) error {
 // pausing reports whether a change has to let some time pass before its next try.
 func (t *tracker) pausing(c *plan.Change) bool {
 	a, tries := t.active[slot(c)], t.calls[slot(c)][call(c)]
-	return a != nil && tries > 0 && call(c) != plan.Create && time.Since(a.last) < firstPause<<min(tries-1, 4)
+	return a != nil && tries > 0 && call(c) != plan.Create && time.Now().Before(a.resume)
 }
 
 // awaits reports whether time alone may move a change on.

@@ -79,6 +79,14 @@ func (w *worker) resting() map[string]error {
 	return resting
 }
 
+func (w *worker) known() map[string]string {
+	known := map[string]string{}
+	for slot, setback := range w.setbacks {
+		known[slot] = setback.err.Error()
+	}
+	return known
+}
+
 // backOff doubles the rest of each change that has failed anew.
 func (w *worker) backOff(interval time.Duration) {
 	setbacks := map[string]setback{}

@@ -29,7 +29,11 @@ func Log(logger *slog.Logger) func(reconcile.Event) {
 		case reconcile.Finished:
 			log.Info(looks[c.Action].done, "drift", c.Drift, "took", event.Took.Round(time.Millisecond))
 		case reconcile.Failed:
-			log.Error(string(c.Action)+" failed", "error", event.Err)
+			if event.Again {
+				log.Debug(string(c.Action)+" failed again", "error", event.Err)
+			} else {
+				log.Error(string(c.Action)+" failed", "error", event.Err)
+			}
 		}
 	}
 }

@@ -41,6 +41,8 @@ type Record struct {
 	Worked bool `json:"worked,omitempty"`
 	// Adopted means that the object was taken over, so its generated name is not one that Damper would give.
 	Adopted bool `json:"adopted,omitempty"`
+	// Resent is when the create was sent a second time, for as long as a first object may still turn up.
+	Resent time.Time `json:"resent,omitzero"`
 	// External means that the object is someone else's, and is only read.
 	External bool `json:"external,omitempty"`
 
@@ -93,4 +95,10 @@ func (s *Store) Records(ctx context.Context, stack string) ([]*Record, error) {
 		records[i] = &stored[i].Record
 	}
 	return records, err
+}
+
+// IsRecorded reports whether any stack has a record of an object.
+func (s *Store) IsRecorded(ctx context.Context, resourceType, id string) (bool, error) {
+	found, err := readAll[storedRecord](ctx, s, `SELECT body FROM records WHERE type = $1 AND id = $2`, resourceType, id)
+	return len(found) > 0, err
 }

@@ -116,16 +116,31 @@ func (d poolDriver) Update(_ context.Context, have, want providers.Instance, _ [
 		}
 	}
 	if !is.active {
-		if err = d.StoragePoolCreate(pool, 0); hasCode(err, virt.ErrSystemError) { // there is no such folder
-			if err = d.StoragePoolCreate(pool, virt.StoragePoolCreateWithBuild); err == nil {
-				receipt.Private = value.Of(map[string]any{"made_folder": true})
-			}
-		}
+		receipt.Private, err = d.start(pool, have)
 		if err != nil {
 			return receipt, fmt.Errorf("start the pool: %w", err)
 		}
 	}
 	return receipt, d.StoragePoolSetAutostart(pool, flag(want.Properties.Get("autostart").Bool()))
+}
+
+// start makes a missing folder only once the record says that it is ours, so a path that the template gives takes two calls.
+func (d poolDriver) start(pool virt.StoragePool, have providers.Instance) (private value.Value, err error) {
+	if err := d.StoragePoolCreate(pool, 0); !hasCode(err, virt.ErrSystemError) { // which means that there is no such folder
+		return value.Null, err
+	}
+	if !ownsFolder(have) {
+		return value.Null.With("made_folder", value.Bool(true)), nil
+	}
+	err = d.StoragePoolCreate(pool, virt.StoragePoolCreateWithBuild)
+	if hasCode(err, virt.ErrSystemError) {
+		return value.Null.With("made_folder", value.Bool(false)), err
+	}
+	return value.Null, err
+}
+
+func ownsFolder(have providers.Instance) bool {
+	return have.Private.Get("made_folder").Bool() || !have.Properties.Has("path")
 }
 
 func (d poolDriver) Delete(_ context.Context, have providers.Instance) error {
@@ -144,8 +159,7 @@ func (d poolDriver) Delete(_ context.Context, have providers.Instance) error {
 	if err != nil {
 		return err
 	}
-	ours := have.Private.Get("made_folder").Bool() || !have.Properties.Has("path")
-	if ours && definition.Type == "dir" && definition.Target.Path == text(poolPath(have.Properties)) {
+	if ownsFolder(have) && definition.Type == "dir" && definition.Target.Path == text(poolPath(have.Properties)) {
 		_ = d.StoragePoolDelete(pool, virt.StoragePoolDeleteNormal) // it is rmdir, so a folder with files in it stays
 	}
 	return d.StoragePoolUndefine(pool)

@@ -81,6 +81,9 @@ func (s *session) exchange(ctx context.Context, r request) (response, error) {
 	if !r.reads() {
 		s.listings.wrote(r)
 	}
+	if err != nil {
+		err = s.provider.lasting.asFirstSeen(fmt.Sprint(s.Scope(), r.method, r.path), err)
+	}
 	if harmless {
 		err = refused(err)
 	}

@@ -26,10 +26,15 @@ type apiError struct {
 	message    string
 	own        bool // it is the service's own answer
 	retryAfter string
+	requestID  string // for the operators of the cloud, whose logs have it
 }
 
 func (e *apiError) Error() string {
-	return fmt.Sprintf("%s: %s (HTTP %d)", e.service, cmp.Or(e.message, http.StatusText(e.status)), e.status)
+	details := fmt.Sprint("HTTP ", e.status)
+	if e.requestID != "" {
+		details += ", " + e.requestID
+	}
+	return fmt.Sprintf("%s: %s (%s)", e.service, cmp.Or(e.message, http.StatusText(e.status)), details)
 }
 
 // statusOf returns the HTTP status behind err, or 0.
@@ -59,11 +64,18 @@ func explain(v service, err error, sent ...value.Value) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
+	if broken, ok := errors.AsType[*net.OpError](err); ok && broken.Source != nil {
+		anonymous := *broken
+		anonymous.Source, err = nil, &anonymous // our own port differs at each try
+	}
 	return fmt.Errorf("%s: %w", v.name, err)
 }
 
 func readError(v service, answer gophercloud.ErrUnexpectedResponseCode) *apiError {
 	e := &apiError{service: v.name, status: answer.Actual, own: v.plainErrors, retryAfter: answer.ResponseHeader.Get("Retry-After")}
+	for _, header := range []string{"X-Openstack-Request-Id", "X-Compute-Request-Id", "X-Trans-Id"} {
+		e.requestID = cmp.Or(e.requestID, requestIDPattern.FindString(answer.ResponseHeader.Get(header)))
+	}
 	var body value.Value
 	if json.Unmarshal(answer.Body, &body) != nil {
 		if page := html.UnescapeString(markup.ReplaceAllString(string(answer.Body), " ")); len(oneLine(page)) <= longestErrorPage {

@@ -3,6 +3,7 @@ package openstack
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/damperhq/damper/internal/value"
@@ -49,6 +50,12 @@ func extraRoutes(p value.Value) (id string, router value.Value, routes []value.V
 	}
 	id = strings.Join(texts(value.List(p.Get("router_id"), p.Get("destination"), p.Get("nexthop"))), ":")
 	return id, p.Get("router_id"), []value.Value{p.Without("router_id")}
+}
+
+// takenRoutes adds to an instance's routes those that an unfinished update may have made.
+func takenRoutes(have providers.Instance) (router value.Value, routes []value.Value) {
+	_, router, routes = extraRoutes(have.Properties)
+	return router, slices.Concat(routes, routesBeyond(have.Private.Get("reserved").Items(), routes))
 }
 
 func extraRouteLinks(p value.Value) providers.Links {
@@ -111,7 +118,7 @@ func (d extraRouteDriver) Find(ctx context.Context, want providers.Instance) ([]
 }
 
 func (d extraRouteDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {
-	_, router, routes := extraRoutes(have.Properties)
+	router, routes := takenRoutes(have)
 	present, err := d.present(ctx, router, routes, fresh)
 	if err == nil && len(present) == 0 && !fresh.ListedSince.IsZero() {
 		return d.Read(ctx, have, providers.Freshness{})
@@ -125,21 +132,26 @@ func (d extraRouteDriver) Read(ctx context.Context, have providers.Instance, fre
 	return providers.Object{Properties: value.Null.With("routes", value.List(present...))}, err
 }
 
-func (d extraRouteDriver) Update(ctx context.Context, have, want providers.Instance, _ []string) (providers.Receipt, error) {
-	_, router, had := extraRoutes(have.Properties)
+func (d extraRouteDriver) ReserveUpdate(ctx context.Context, have, want providers.Instance) (value.Value, error) {
+	router, had := takenRoutes(have)
 	_, _, routes := extraRoutes(want.Properties)
-	err := d.ensureAbsent(ctx, router, routesBeyond(routes, had))
-	// Adding comes last, so that a failure leaves no route that the record does not know.
-	if err == nil {
-		err = d.put(ctx, router, "remove_extraroutes", routesBeyond(had, routes))
+	added := routesBeyond(routes, had)
+	return value.Null.With("reserved", value.List(slices.Concat(had, added)...)), d.ensureAbsent(ctx, router, added)
+}
+
+func (d extraRouteDriver) Update(ctx context.Context, have, want providers.Instance, _ []string) (providers.Receipt, error) {
+	router, had := takenRoutes(have)
+	_, _, routes := extraRoutes(want.Properties)
+	if err := d.put(ctx, router, "remove_extraroutes", routesBeyond(had, routes)); err != nil {
+		return providers.Receipt{}, err
 	}
-	if err == nil {
-		err = d.put(ctx, router, "add_extraroutes", routesBeyond(routes, nil))
+	if err := d.put(ctx, router, "add_extraroutes", routesBeyond(routes, nil)); err != nil {
+		return providers.Receipt{}, err
 	}
-	return providers.Receipt{}, err
+	return providers.Receipt{Private: value.Null.With("reserved", value.List())}, nil
 }
 
 func (d extraRouteDriver) Delete(ctx context.Context, have providers.Instance) error {
-	_, router, routes := extraRoutes(have.Properties)
+	router, routes := takenRoutes(have)
 	return ignoreGone(goneIf404(d.put(ctx, router, "remove_extraroutes", routesBeyond(routes, nil))))
 }

@@ -109,6 +109,20 @@ resources:
 			plan: []string{"replace rule: description"}, check: hasRules(egress + `{protocol: udp}, {id: $rule}`),
 		}, {
 			name: "deleted by hand", tamper: deleteByHand("security-group-rules/$rule"), plan: []string{"create rule (drift)"},
+		}, {
+			name: "moved into its group",
+			edit: []string{
+				"{protocol: udp}", "{protocol: udp}, {protocol: tcp, remote_mode: remote_group_id}",
+				"  rule:\n    type:", "  # rule:\n  # type:", "    properties: {security_group:", "  # properties: {security_group:",
+			},
+			plan: []string{"update group: rules", "delete rule"}, check: hasRules(egress + `{protocol: udp}, {protocol: tcp, remote_group_id: $group, description: ""}`),
+		}, {
+			name: "and out again",
+			edit: []string{
+				", {protocol: tcp, remote_mode: remote_group_id}", "",
+				"  # rule:\n  # type:", "  rule:\n    type:", "  # properties: {security_group:", "    properties: {security_group:",
+			},
+			plan: []string{"update group: rules", "create rule"}, check: hasRules(egress + `{protocol: udp}, {id: $rule}`),
 		}},
 	}}
 }

@@ -2,10 +2,8 @@ package openstack
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
@@ -25,7 +23,8 @@ var serverGroupKind = &kind{
 				{Name: "max_server_per_host", Type: providers.Integer, Doc: "How many of its servers may share a host.", Clean: inRange(1, math.MaxInt32)},
 			}},
 		},
-		Attributes: []providers.Attribute{{Name: "show", Doc: "The group as Nova shows it."}},
+		Attributes:  []providers.Attribute{{Name: "show", Doc: "The group as Nova shows it."}},
+		FoundByName: true,
 		Prepare: func(node *graph.Node) (value.Value, error) {
 			if surelyUnset(node.Properties, "policies") {
 				return node.Properties, diag.Errorf(node.Properties.Get("policies").OrAt(node.Pos).Pos(), "property policies is empty")
@@ -37,21 +36,22 @@ var serverGroupKind = &kind{
 }
 
 // serverGroupDriver has no mark to go by, and names repeat. So Reserve notes the groups that look
-// like ours, and Find takes only one that is new since, and still empty.
+// like ours, and Find gives only those that are new since, made by our user, and still empty.
 type serverGroupDriver struct {
 	*session
 	neverUpdated
 }
 
-func (d serverGroupDriver) lookalikes(ctx context.Context, want providers.Instance) ([]string, error) {
+func (d serverGroupDriver) groupsLike(ctx context.Context, want providers.Instance) ([]value.Value, error) {
 	groups, err := d.list(ctx, serverGroups, nil)
-	var ids []string
-	for _, group := range groups {
-		if group.Get("name").Equal(want.Properties.Get("name")) && group.Get("policies").Index(0).Equal(want.Properties.Get("policies").Index(0)) {
-			ids = append(ids, serverGroups.idOf(group))
-		}
-	}
-	return ids, err
+	return slices.DeleteFunc(groups, func(group value.Value) bool {
+		return !group.Get("name").Equal(want.Properties.Get("name")) || !group.Get("policies").Index(0).Equal(want.Properties.Get("policies").Index(0))
+	}), err
+}
+
+func (d serverGroupDriver) lookalikes(ctx context.Context, want providers.Instance) ([]string, error) {
+	groups, err := d.groupsLike(ctx, want)
+	return texts(pluck(value.List(groups...), "id")), err
 }
 
 func (d serverGroupDriver) Reserve(ctx context.Context, want providers.Instance) (value.Value, error) {
@@ -71,22 +71,15 @@ func (d serverGroupDriver) Create(ctx context.Context, want providers.Instance) 
 }
 
 func (d serverGroupDriver) Find(ctx context.Context, want providers.Instance) ([]string, error) {
-	ids, err := d.lookalikes(ctx, want)
-	if err != nil {
-		return nil, err
+	groups, err := d.groupsLike(ctx, want)
+	var ids []string
+	for _, group := range groups {
+		id := serverGroups.idOf(group)
+		if group.Get("user_id").Text() == d.userID && group.Get("members").IsEmpty() && !slices.Contains(texts(want.Private.Get("others")), id) {
+			ids = append(ids, id)
+		}
 	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(texts(want.Private.Get("others")), id) })
-	switch {
-	case len(ids) == 0:
-		return nil, nil
-	case len(ids) > 1:
-		return nil, fmt.Errorf("a create was interrupted, and any of the server groups %s may be its result; delete the one that nobody uses", strings.Join(ids, ", "))
-	}
-	group, err := d.get(ctx, serverGroups, ids[0])
-	if err != nil || !group.Get("members").IsEmpty() {
-		return nil, ignoreGone(err)
-	}
-	return ids, nil
+	return ids, err
 }
 
 func (d serverGroupDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {

@@ -5,6 +5,7 @@ package openstack
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"os"
 	"slices"
 	"sync"
@@ -24,6 +25,8 @@ type Options struct {
 	ConfigFile string
 	// Limits says which clouds may be opened.
 	Limits permit.Limits
+
+	network http.RoundTripper // stands in for the real one, in tests on a fake clock
 }
 
 // Provider offers the OpenStack kinds, and keeps one session for each cloud.
@@ -33,6 +36,7 @@ type Provider struct {
 
 	logins   singleflight.Group
 	sessions sync.Map // cloud and region to *session
+	lasting  lastingErrors
 }
 
 // kind is a resource type with the way to drive it.

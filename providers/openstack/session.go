@@ -40,6 +40,7 @@ type session struct {
 	client   *gophercloud.ProviderClient
 	project  tokens.Project
 	region   string
+	userID   string
 
 	slots       *semaphore.Weighted
 	endpoints   sync.Map // service name to *gophercloud.ServiceClient
@@ -54,7 +55,7 @@ func (p *Provider) login(ctx context.Context, config config) (*session, error) {
 	defer cancel()
 	s := &session{provider: p, config: config, slots: semaphore.NewWeighted(maxRequests)}
 	if err := s.authenticate(ctx); err != nil {
-		return nil, fmt.Errorf("cannot log in with %s: %w", config.origin, err)
+		return nil, fmt.Errorf("cannot log in with %s: %w", config.origin, p.lasting.asFirstSeen(config.origin, err))
 	}
 	return s, nil
 }
@@ -68,7 +69,7 @@ func (s *session) authenticate(ctx context.Context) (err error) {
 	transport.TLSClientConfig = s.config.tls
 	transport.MaxIdleConnsPerHost = maxRequests
 	transport.IdleConnTimeout = idleTimeout
-	s.client.HTTPClient = http.Client{Transport: fence.Transport(transport), Timeout: requestTimeout}
+	s.client.HTTPClient = http.Client{Transport: cmp.Or[http.RoundTripper](s.provider.options.network, fence.Transport(transport)), Timeout: requestTimeout}
 	s.client.UserAgent.Prepend("damper")
 	s.client.ReauthBeforeTokenExpiration = tokenMargin
 
@@ -100,11 +101,15 @@ func describeLogin(auth gophercloud.AuthOptions) string {
 func (s *session) readToken() error {
 	token := s.client.GetAuthResult().(interface {
 		ExtractProject() (*tokens.Project, error)
+		ExtractUser() (*tokens.User, error)
 		ExtractServiceCatalog() (*tokens.ServiceCatalog, error)
 	})
 	project, err := token.ExtractProject()
 	if err != nil || project == nil {
 		return errors.New("the login is not scoped to a project; set project_name or project_id")
+	}
+	if user, err := token.ExtractUser(); err == nil && user != nil {
+		s.userID = user.ID
 	}
 	catalog, err := token.ExtractServiceCatalog()
 	if err != nil {
