@@ -128,13 +128,18 @@ func (s *Stack) Outputs() value.Value { return s.outputs }
 func (s *Stack) Destroy() {
 	s.t.Helper()
 	ctx := context.WithoutCancel(s.t.Context()) // which has ended by the time of a cleanup
-	removal, err := s.Reconciler.Removal(ctx, s.Name)
-	if err != nil {
-		return
-	}
-	if result := s.Reconciler.Apply(ctx, removal, approveAll); result.Condition != state.InSync {
+	if result := s.Remove(ctx); result.Condition != state.InSync {
 		s.t.Errorf("destroy: the stack is %s: %v", result.Condition, result.Err)
 	}
+}
+
+// Remove is one pass of Destroy, which may fail.
+func (s *Stack) Remove(ctx context.Context) *reconcile.Result {
+	removal, err := s.Reconciler.Removal(ctx, s.Name)
+	if err != nil {
+		return &reconcile.Result{Condition: state.InSync}
+	}
+	return s.Reconciler.Apply(ctx, removal, approveAll)
 }
 
 func summarize(changes []*plan.Change) []string {

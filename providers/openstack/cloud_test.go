@@ -39,10 +39,15 @@ func sandboxCloud(t *testing.T, admin bool) *testCloud {
 
 func openTestCloud(t *testing.T, file, name, other string, admin bool) *testCloud {
 	t.Helper()
+	return openTestCloudWith(t, Options{ConfigFile: file}, name, other, admin)
+}
+
+func openTestCloudWith(t *testing.T, options Options, name, other string, admin bool) *testCloud {
+	t.Helper()
 	if admin {
 		name += "-admin"
 	}
-	provider := New(Options{ConfigFile: file})
+	provider := New(options)
 	open := func(name string) *session {
 		s, err := provider.Open(t.Context(), name)
 		if err != nil {
@@ -56,7 +61,7 @@ func openTestCloud(t *testing.T, file, name, other string, admin bool) *testClou
 	auth, unique := s.config.auth, "test-"+strings.ToLower(rand.Text()[:10])
 	return &testCloud{
 		name: name, provider: provider, session: s, wire: wire, unique: unique,
-		client:    sandboxtest.NewClient(t, sandboxtest.Login{AuthURL: auth.IdentityEndpoint, User: auth.Username, Password: auth.Password, Project: s.project.Name}),
+		client:    sandboxtest.NewClient(t, sandboxtest.Login{AuthURL: auth.IdentityEndpoint, User: auth.Username, Password: auth.Password, Project: s.project.Name, Network: options.network}),
 		variables: strings.NewReplacer("$unique", unique, "$project", s.project.ID, "$other_project", open(other).project.ID),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/damperhq/damper/internal/stacktest"
 	"github.com/damperhq/damper/internal/value"
 )
 
@@ -231,4 +232,28 @@ resources:
 	c.wire.loses.Store(&watch)
 	c.stack.Plan(template)
 	c.wire.loses.Store(nil)
+}
+
+// The create of one stack's group never arrives, and another stack then makes a group of the same name.
+func TestAnotherStacksServerGroupIsNotAdopted(t *testing.T) {
+	const template = `resources: {group: {type: OS::Nova::ServerGroup, properties: {name: twin}}}`
+	h := newHistory(t, conformanceCase{template: template})
+	h.play(t, 0, func(l *life) {
+		l.attempt(h.phases[0], trouble{write: func(_, cloudNumber int) fate {
+			if cloudNumber == 1 {
+				return killedBefore
+			}
+			return carriedOut
+		}})
+		l.restart(0)
+		other := stacktest.NewIn(l.T, nil, l.name)
+		other.Reconciler = l.stack.Reconciler
+		other.Apply(l.source(template))
+		l.mustConverge(h.phases[0], 1)
+		if l.stack.ID("group") == other.ID("group") {
+			l.Error("the stacks have one group")
+		}
+		l.mustConverge(phase{}, 1)
+		other.Destroy()
+	})
 }

@@ -13,7 +13,11 @@ import (
 )
 
 // A Login names a user and a project of the default domain.
-type Login struct{ AuthURL, User, Password, Project string }
+type Login struct {
+	AuthURL, User, Password, Project string
+
+	Network http.RoundTripper // nil is the real one
+}
 
 // A Client makes raw calls to any OpenStack, behind the back of the code under test. It is for the
 // test's own goroutine.
@@ -210,7 +214,7 @@ func (c *Client) send(method, address string, body any, headers []string) Reply 
 			request.Header.Set(headers[i], headers[i+1])
 		}
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := (&http.Client{Transport: c.login.Network}).Do(request)
 	check(err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
