@@ -72,6 +72,18 @@ func (d routerInterfaceDriver) exists(ctx context.Context, i routerInterface) (b
 	return slices.ContainsFunc(attached, i.is), err
 }
 
+// confirm has the last word on an interface that a listing lacks. It asks for the port, if that is known.
+func (d routerInterfaceDriver) confirm(ctx context.Context, i routerInterface, port string) (bool, error) {
+	if i.key == "port_id" {
+		port = i.target
+	}
+	if port == "" {
+		return d.exists(ctx, i)
+	}
+	live, err := d.s.get(ctx, ports, port)
+	return i.is(live), ignoreGone(err)
+}
+
 func (d routerInterfaceDriver) Reserve(ctx context.Context, want providers.Instance) (value.Value, error) {
 	i := wantedInterface(want.Properties)
 	exists, err := d.exists(ctx, i)
@@ -83,12 +95,15 @@ func (d routerInterfaceDriver) Reserve(ctx context.Context, want providers.Insta
 
 func (d routerInterfaceDriver) Create(ctx context.Context, want providers.Instance) (providers.Receipt, error) {
 	i := wantedInterface(want.Properties)
-	return receiptFor(i.String(), d.put(ctx, i, "add_router_interface"))
+	made, err := d.put(ctx, i, "add_router_interface")
+	if err != nil {
+		return providers.Receipt{}, err
+	}
+	return providers.Receipt{ID: i.String(), Private: subset(made, "port_id")}, nil
 }
 
-func (d routerInterfaceDriver) put(ctx context.Context, i routerInterface, action string) error {
-	_, err := d.s.call(ctx, routers.request(http.MethodPut, i.router, action).with(map[string]any{i.key: i.target}))
-	return err
+func (d routerInterfaceDriver) put(ctx context.Context, i routerInterface, action string) (value.Value, error) {
+	return d.s.call(ctx, routers.request(http.MethodPut, i.router, action).with(map[string]any{i.key: i.target}))
 }
 
 func (d routerInterfaceDriver) Find(ctx context.Context, want providers.Instance) ([]string, error) {
@@ -109,9 +124,13 @@ func (d routerInterfaceDriver) Read(ctx context.Context, have providers.Instance
 	if exists, err := d.exists(ctx, i); exists || err != nil {
 		return providers.Object{}, err
 	}
+	if exists, err := d.confirm(ctx, i, text(have.Private.Get("port_id"))); exists || err != nil {
+		return providers.Object{}, err
+	}
 	return providers.Object{}, gonef("router %s has no interface on %s", i.router, i.target)
 }
 
 func (d routerInterfaceDriver) Delete(ctx context.Context, have providers.Instance) error {
-	return ignoreGone(goneIf404(d.put(ctx, parseInterface(have.ID), "remove_router_interface")))
+	_, err := d.put(ctx, parseInterface(have.ID), "remove_router_interface")
+	return ignoreGone(goneIf404(err))
 }
