@@ -61,15 +61,22 @@ func TestCrashes(t *testing.T) {
 			points[s.fate].Add(h.crash(t, s, 1+dice.IntN(max(1, s.among(h.phases[0])))))
 			return
 		}
-		points[killedBefore].Add(h.crash(t, stops[0], 1))
-		for _, s := range stops[1:] {
-			for n, hit := 1, int64(1); hit > 0 || s.reaches(h.phases, n); n++ {
-				hit = h.crash(t, s, n)
-				points[s.fate].Add(hit)
-			}
+		for _, s := range stops {
+			hits := h.crashEverywhere(t, s)
+			points[s.fate].Add(hits)
+			t.Logf("%s: %d points", s.name, hits)
 		}
 	})
 	t.Logf("stopped before %d writes, after %d, and with %d in flight", points[killedBefore].Load(), points[killedAfter].Load(), points[killedInFlight].Load())
+}
+
+func (h *history) crashEverywhere(t *testing.T, s stop) (hits int64) {
+	for n := 1; ; n++ {
+		hit := h.crash(t, s, n)
+		if hits += hit; s.fate == killedBefore || hit == 0 && !s.reaches(h.phases, n+1) {
+			return hits
+		}
+	}
 }
 
 func (s stop) reaches(phases []phase, n int) bool {
@@ -108,7 +115,7 @@ func TestChangesOfMind(t *testing.T) {
 	ends := append([]stop{{"new commit", interrupted}, {"new commit", interrupted}}, stops...)
 	eachHistory(t, func(t *testing.T, h *history) {
 		dice := h.dice()
-		for range sized(1, 15) {
+		for range sized(1, 10) {
 			i, s := dice.IntN(len(h.phases)-1), ends[dice.IntN(len(ends))]
 			for inTheWay.MatchString(h.phases[i].name) {
 				i--

@@ -3,6 +3,7 @@ package openstack
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
 	"net/http"
 	"regexp"
@@ -73,6 +74,7 @@ var histories sync.Map // by name, for the next test
 
 // eachHistory runs test for every case, and returns when all have ended.
 func eachHistory(t *testing.T, test func(*testing.T, *history)) {
+	defer slog.SetLogLoggerLevel(slog.SetLogLoggerLevel(slog.LevelError)) // guests that call a dead process are warned of
 	t.Run("case", func(t *testing.T) {
 		for _, each := range crashCases() {
 			t.Run(each.name, func(t *testing.T) {

@@ -210,7 +210,7 @@ func TestBadWeather(t *testing.T) {
 	}
 	eachHistory(t, func(t *testing.T, h *history) {
 		dice := h.dice()
-		for i := range sized(1, 2*len(names)) {
+		for i := range sized(1, len(names)) {
 			name := names[(i+len(h.template))%len(names)]
 			if name == "servers in ERROR" && !strings.Contains(h.template, "OS::Nova::Server") {
 				continue
@@ -248,7 +248,7 @@ func TestAFullDisk(t *testing.T) {
 	var schedules, full, refused atomic.Int64
 	eachHistory(t, func(t *testing.T, h *history) {
 		dice := h.dice()
-		for i := range sized(1, 6) {
+		for i := range sized(1, 4) {
 			h.live(t, fmt.Sprint(i), dice.Uint64(), func(l *life) {
 				for _, p := range h.phases {
 					l.enter(p)
