@@ -58,7 +58,7 @@ func onOpenStack(t *testing.T, o *ordeal) {
 	p := newProject(t)
 	clouds, err := os.ReadFile(p.cloudsFile)
 	must(t, err)
-	must(t, os.WriteFile(p.cloudsFile, []byte(strings.Replace(string(clouds), authURL, o.wire.frontLab(t)+"/5000/v3", 1)), 0o600))
+	must(t, os.WriteFile(p.cloudsFile, []byte(o.wire.frontLab(t).Replace(string(clouds))), 0o600))
 	o.env = append(o.env, "OS_CLOUD=e2e", "OS_CLIENT_CONFIG_FILE="+p.cloudsFile)
 	p.create(t, "compute/os-server-groups", "server_group", object{"name": "colleague", "policy": "soft-affinity"})
 	o.snapshot = func() map[string]string {

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,25 +66,37 @@ func (w *tripwire) write() (reach func(moment) bool) {
 
 func isNoWrite(moment) bool { return false }
 
-// frontLab serves the lab's port N under /N, and returns its own URL. Catalogs and links lead back to it.
-func (w *tripwire) frontLab(t *testing.T) string {
-	server := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			port, path, _ := strings.Cut(r.In.URL.Path[1:], "/")
-			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.Path, r.Out.Host = "http", "127.0.0.1:"+port, "/"+path, ""
-			r.Out.Header.Del("Accept-Encoding")
-		},
-		Transport:    w,
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
-	})
-	t.Cleanup(server.Close)
-	return server.URL
+// labFront has a proxy for each service of the lab. Catalogs and links lead back to the proxies.
+type labFront struct {
+	*tripwire
+	addresses *strings.Replacer
 }
 
-func (w *tripwire) RoundTrip(r *http.Request) (*http.Response, error) {
+// frontLab returns what turns the lab's addresses into those of their proxies.
+func (w *tripwire) frontLab(t *testing.T) *strings.Replacer {
+	front := &labFront{tripwire: w}
+	var pairs []string
+	for _, port := range []string{"5000", "8774", "8776", "9292", "9696"} {
+		service := "127.0.0.1:" + port
+		proxy := httptest.NewServer(&httputil.ReverseProxy{
+			Rewrite: func(r *httputil.ProxyRequest) {
+				r.SetURL(&url.URL{Scheme: "http", Host: service})
+				r.Out.Header.Del("Accept-Encoding")
+			},
+			Transport:    front,
+			ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+		})
+		t.Cleanup(proxy.Close)
+		pairs = append(pairs, "http://"+service, proxy.URL)
+	}
+	front.addresses = strings.NewReplacer(pairs...)
+	return front.addresses
+}
+
+func (f *labFront) RoundTrip(r *http.Request) (*http.Response, error) {
 	reach := isNoWrite
 	if r.Method != http.MethodGet && r.Method != http.MethodHead && !strings.HasSuffix(r.URL.Path, "/auth/tokens") {
-		reach = w.write()
+		reach = f.write()
 	}
 	if reach(beforeWrite) {
 		return nil, errors.New("dropped")
@@ -94,8 +107,7 @@ func (w *tripwire) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	defer answer.Body.Close()
 	body, err := io.ReadAll(answer.Body)
-	front := r.Context().Value(http.LocalAddrContextKey).(net.Addr).String()
-	body = bytes.ReplaceAll(body, []byte("//127.0.0.1:"), []byte("//"+front+"/"))
+	body = []byte(f.addresses.Replace(string(body)))
 	answer.Body, answer.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	answer.Header.Set("Content-Length", strconv.Itoa(len(body)))
 	reach(beforeAnswer)
