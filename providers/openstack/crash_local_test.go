@@ -54,6 +54,25 @@ resources:
 	},
 }
 
+var healthCase = conformanceCase{
+	name: "health",
+	template: `
+resources:
+  handle: {type: OS::Heat::WaitConditionHandle}
+  web:
+    type: OS::Nova::Server
+    properties: {flavor: m1.tiny, image: cirros, networks: [{network: private}], user_data_format: SOFTWARE_CONFIG, user_data: {get_attr: [handle, curl_cli]}}
+  group:
+    type: OS::Heat::AutoScalingGroup
+    depends_on: web
+    properties:
+      min_size: 1
+      max_size: 2
+      rolling_updates: {max_batch_size: 1} # makes a type: Damper::Health
+      resource: {type: OS::Heat::WaitCondition, properties: {handle: {get_resource: handle}, timeout: 43200}}`,
+	steps: []step{{name: "grow", edit: []string{"min_size: 1", "min_size: 2"}}},
+}
+
 // guests play the inside of servers: they signal every handle, and do every job.
 type guests struct {
 	store *state.Store

@@ -59,7 +59,7 @@ const (
 	noTwin              // the template takes something that only one can have, such as a VLAN
 )
 
-func crashCases() []conformanceCase { return append(conformanceCases(), localCase) }
+func crashCases() []conformanceCase { return append(conformanceCases(), localCase, healthCase) }
 
 func TestTheCrashSuiteHasEveryKind(t *testing.T) {
 	for _, k := range slices.Concat(New(Options{}).Kinds(), local.New(nil).Kinds()) {
@@ -118,9 +118,22 @@ func newHistory(t *testing.T, each conformanceCase) *history {
 			l.mustConverge(*p, 1)
 			p.writes, p.cloudWrites, p.outcome = l.process.writes, l.process.cloudWrites, l.outcome()
 			all(p.check)(l.conformance)
+			l.expectImplied(*p)
 		}
 	})
 	return h
+}
+
+// implied is how a template names a kind that only the compiler can add.
+var implied = regexp.MustCompile(`# makes a type: (\S+)`)
+
+func (l *life) expectImplied(p phase) {
+	records, err := l.process.store.Records(l.Context(), l.stack.Name)
+	for _, match := range implied.FindAllStringSubmatch(p.template, -1) {
+		if !slices.ContainsFunc(records, func(r *state.Record) bool { return r.Type == match[1] }) {
+			l.Errorf("%s: there is no %s (%v)", p.name, match[1], err)
+		}
+	}
 }
 
 // A life is one run of a history, on a cloud and a fake clock of its own.

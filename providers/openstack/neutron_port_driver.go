@@ -2,6 +2,7 @@ package openstack
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -123,7 +124,7 @@ func asksFor(wanted, fixed value.Value) bool {
 }
 
 // related returns a port's network or subnet, or null if the project may not see it.
-// It always comes from a shared listing, since many ports have few of these between them.
+// It comes from a shared listing if it can, since many ports have few of these between them.
 func (d portDriver) related(ctx context.Context, c collection, id value.Value, fresh providers.Freshness) (value.Value, error) {
 	since, filters := fresh.ListedSince, []url.Values{d.s.ownFilter(c), {"id": {id.Text()}}}
 	if since.IsZero() {
@@ -135,11 +136,19 @@ func (d portDriver) related(ctx context.Context, c collection, id value.Value, f
 			return value.Null, err
 		}
 		if object, ok := l.byID[id.Text()]; ok {
-			description, _ := splitDescription(object.Get("description").Text())
-			return object.With("description", value.String(description)), nil
+			return withoutMark(object), nil
 		}
 	}
-	return value.Null, nil
+	object, err := d.s.get(ctx, c, id.Text())
+	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusForbidden {
+		return value.Null, nil
+	}
+	return withoutMark(object), err
+}
+
+func withoutMark(object value.Value) value.Value {
+	description, _ := splitDescription(object.Get("description").Text())
+	return object.With("description", value.String(description))
 }
 
 // Release gives up addresses, so that the port can stay plugged in until its successor is ready.
