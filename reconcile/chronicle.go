@@ -67,17 +67,17 @@ func (c *chronicle) addOnce(event api.Event, gist ...any) {
 
 func (c *chronicle) addChanges(kind api.EventKind, commit api.Commit, changes []*plan.Change) {
 	if len(changes) > 0 {
-		c.add(api.Event{Kind: kind, Commit: commit, Message: tally(changes), Changes: Describe(changes)})
+		c.add(api.Event{Kind: kind, Commit: commit, Message: tally(changes), Changes: c.acting.explain(changes)})
 	}
 }
 
 // begin tells of what is about to be done, so that the history has it even if the process dies.
 func (c *chronicle) begin() {
-	c.Plan, c.Refused, c.Broken = api.Clip(Describe(c.result.Pending), planValueBytes), nil, nil
+	c.Plan, c.Refused, c.Broken = api.Clip(c.result.explain(c.result.Pending), planValueBytes), nil, nil
 	c.Findings = describeFindings(c.result.Findings)
 	c.tellDrift()
 	if wanted := keep(c.result.Pending, func(x *plan.Change) bool { return x.Acts() && !x.Drift && !x.Held }); len(wanted) > 0 {
-		c.addOnce(api.Event{Kind: api.Applying, Commit: c.cause(), Message: tally(wanted), Changes: Describe(wanted)}, c.digest, c.result.PlanID)
+		c.addOnce(api.Event{Kind: api.Applying, Commit: c.cause(), Message: tally(wanted), Changes: c.result.explain(wanted)}, c.digest, c.result.PlanID)
 	}
 }
 
@@ -137,9 +137,9 @@ func (c *chronicle) tellMade() {
 // end tells how the pass came out.
 func (c *chronicle) end(ctx context.Context, status *state.Status) {
 	c.tellMade()
-	c.Plan, c.Refused, c.Broken = api.Clip(Describe(c.acting.Pending), planValueBytes), nil, nil
+	c.Plan, c.Refused, c.Broken = api.Clip(c.acting.explain(c.acting.Pending), planValueBytes), nil, nil
 	if c.result.Repair != nil {
-		c.Refused = api.Clip(Describe(c.result.Pending), planValueBytes)
+		c.Refused = api.Clip(c.result.explain(c.result.Pending), planValueBytes)
 	} else if c.result.Refused() {
 		c.Plan, c.Refused = nil, c.Plan
 	}

@@ -14,7 +14,7 @@ func Clip(changes []Change, budget int) []Change {
 	var sizes []int
 	for _, change := range changes {
 		for _, field := range change.Fields {
-			sizes = append(sizes, len(field.Old), len(field.New))
+			sizes = append(sizes, len(field.Old), len(field.New), len(field.ShownOld), len(field.ShownNew))
 		}
 	}
 	slices.Sort(sizes)
@@ -33,7 +33,7 @@ func clipTo(changes []Change, limit int) []Change {
 		changes[i].Fields = slices.Clone(changes[i].Fields)
 		for j := range changes[i].Fields {
 			field := &changes[i].Fields[j]
-			for _, value := range []*json.RawMessage{&field.Old, &field.New} {
+			for _, value := range []*json.RawMessage{&field.Old, &field.New, &field.ShownOld, &field.ShownNew} {
 				if len(*value) > limit {
 					*value, _ = json.Marshal(Shorten(Text(*value), limit)) // a string always can be
 					field.Clipped = true

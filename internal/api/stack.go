@@ -125,7 +125,11 @@ type Field struct {
 	New   json.RawMessage `json:"new"`
 	Cost  string          `json:"cost,omitempty"`
 	Drift bool            `json:"drift"`
-	// Clipped means that Old or New was too long, and is now a string with the start of it.
+	// ShownOld and ShownNew are set where people read other words: names for IDs, a line for a firewall's
+	// rule, and of a list with no order only the items that come and go. Their form may change.
+	ShownOld json.RawMessage `json:"shown_old,omitempty"`
+	ShownNew json.RawMessage `json:"shown_new,omitempty"`
+	// Clipped means that one of the values was too long, and is now a string with the start of it.
 	Clipped bool `json:"clipped,omitempty"`
 }
 

@@ -24,7 +24,7 @@ const (
 	slowBuild = 2 * time.Second // long enough to be seen on the page
 	interval  = 5 * time.Second
 	// lull is the time between two things that happen by themselves.
-	lull = 20 * time.Second
+	lull = 25 * time.Second
 )
 
 // estate is a dozen stacks, and the people who work on them.
@@ -97,18 +97,25 @@ func (e *estate) play(ctx context.Context, hub *guest.Hub) error {
 		return err
 	}
 	e.out.Say("The stack shop waits for your approval.")
-	mishaps := []func(context.Context) error{
-		func(ctx context.Context) error { return e.openPort(ctx, "dns", 3306) },
-		e.scaleRunners,
-		func(ctx context.Context) error { return e.deleteServer(ctx, "compute-7") },
-	}
-	for i := 0; sleep(ctx, lull) == nil; i++ {
+	for round := 0; ; round++ {
 		// A stack that the visitor has suspended may not have been repaired since the last time.
-		if err := mishaps[i%len(mishaps)](ctx); err != nil && ctx.Err() == nil {
+		if err := e.tamper(ctx, round); err != nil && ctx.Err() == nil {
 			e.out.Say("Nothing to tamper with: %v", err)
 		}
+		if err := errors.Join(sleep(ctx, lull), e.scaleRunners(), sleep(ctx, lull)); err != nil {
+			return err
+		}
 	}
-	return nil
+}
+
+// tamper takes each object in its turn, since drift that keeps coming back to one would be a fight.
+func (e *estate) tamper(ctx context.Context, round int) error {
+	const turns = 24
+	firewalls := []string{"dns", "mail", "registry", "vault"}
+	if turn, pace := round%turns, turns/len(firewalls); turn%pace == 0 {
+		return e.openPort(ctx, firewalls[turn/pace], 3306)
+	}
+	return e.deleteServer(ctx, fmt.Sprintf("compute-%d", round%turns))
 }
 
 // setScene leaves a stack in each condition.
@@ -120,7 +127,7 @@ func (e *estate) setScene(ctx context.Context) error {
 	for _, c := range []struct{ author, subject, file, old, replacement string }{
 		{"Grace", "Only watch the wiki while it moves", "damper.yaml", "mode: sync", "mode: observe"},
 		{"Linus", "Give the ledger a second member", "damper.yaml", "{size: 1}", "{size: 2}"},
-		{"Ken", "Let the auditors reach the reports database", "damper.yaml", "reports, port: 443", "reports, port: 5432"},
+		{"Ken", "Open all ports of reports, just for debugging", "damper.yaml", "[443, 443]", "[1, 65535]"},
 		{"Ada", "Upgrade PostgreSQL", "shop.yaml", `postgres: "13"`, `postgres: "15"`},
 		{"Ada", "Move the shop's database to Debian", "damper.yaml", "centos-7", "debian-12"},
 	} {
@@ -141,7 +148,7 @@ func (e *estate) setScene(ctx context.Context) error {
 	)
 }
 
-func (e *estate) scaleRunners(context.Context) error {
+func (e *estate) scaleRunners() error {
 	old, runners := e.runners, 8-e.runners
 	if err := e.edit("damper.yaml", fmt.Sprintf("{size: %d}} # runners", old), fmt.Sprintf("{size: %d}} # runners", runners)); err != nil {
 		return err

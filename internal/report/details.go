@@ -27,11 +27,6 @@ var costRemarks = map[providers.Cost]string{
 	providers.Replace: "  (forces replacement)",
 }
 
-// labeler tells what an ID stands for.
-type labeler interface {
-	Label(id string) (string, bool)
-}
-
 // detail is a line under a change.
 type detail struct {
 	style        color.Attribute
@@ -39,14 +34,14 @@ type detail struct {
 }
 
 // outline describes new objects on one line, by the fields that they have in common.
-func outline(names labeler, alike []*plan.Change) string {
+func outline(names plan.Labeler, alike []*plan.Change) string {
 	var parts []string
 	for _, name := range outlined {
 		v := wanted(alike[0], name)
 		if v.IsNull() || !v.IsKnown() || slices.ContainsFunc(alike, func(c *plan.Change) bool { return !wanted(c, name).Equal(v) }) {
 			continue
 		}
-		parts = append(parts, name+"="+shorten(label(names, v).PythonText().Text()))
+		parts = append(parts, name+"="+shorten(plan.Labelled(names, v).PythonText().Text()))
 	}
 	return strings.Join(parts, " ")
 }
@@ -58,9 +53,9 @@ func wanted(c *plan.Change, field string) value.Value {
 	return value.Null
 }
 
-func (p *Printer) details(names labeler, c *plan.Change) []detail {
+func (p *Printer) details(names plan.Labeler, c *plan.Change) []detail {
 	var details []detail
-	for _, d := range slices.Concat(c.Fields, parting(c)) {
+	for _, d := range slices.Concat(c.Fields, c.Parting()) {
 		if c.Action == plan.Create && !p.Verbose && !d.Field.Reviewed && d.Field.Name != "rules" { // a firewall is what reviewers read
 			continue
 		}
@@ -79,22 +74,8 @@ func (p *Printer) details(names labeler, c *plan.Change) []detail {
 	return details
 }
 
-// parting returns what a reviewer has to read of an object whose deletion needs approval, such as the script that it will run.
-func parting(c *plan.Change) []plan.Difference {
-	if c.Action != plan.Delete || !c.Destructive || c.Kind == nil || c.Have == nil {
-		return nil
-	}
-	var fields []plan.Difference
-	for i := range c.Kind.Fields {
-		if field := &c.Kind.Fields[i]; field.Reviewed && !c.Have.Properties.Get(field.Name).IsEmpty() {
-			fields = append(fields, plan.Difference{Field: field, New: c.Have.Properties.Get(field.Name)})
-		}
-	}
-	return fields
-}
-
 // difference returns at least one line.
-func (p *Printer) difference(names labeler, d plan.Difference) []detail {
+func (p *Printer) difference(names plan.Labeler, d plan.Difference) []detail {
 	name := d.Field.Name
 	show := func(field *providers.Field, v value.Value) string { return p.show(names, field, v) }
 	shaped := func(kind value.Kind) bool {
@@ -161,9 +142,9 @@ func textDiff(before, after string) []detail {
 	return lines
 }
 
-func (p *Printer) show(names labeler, field *providers.Field, v value.Value) string {
+func (p *Printer) show(names plan.Labeler, field *providers.Field, v value.Value) string {
 	var text string
-	switch v = label(names, v); {
+	switch v = plan.Labelled(names, v); {
 	case v.IsNull():
 		text = "(unset)"
 	case field != nil && field.Describe != nil && !v.HasSecret() && !v.IsUnknown():
@@ -184,18 +165,4 @@ func shorten(text string) string {
 		return string(letters[:longestValue]) + "…"
 	}
 	return text
-}
-
-// label puts names and addresses in place of IDs, and of the values that are yet to come from a resource.
-func label(names labeler, v value.Value) value.Value {
-	if name, ok := names.Label(v.Text()); ok && v.Kind() == value.KindString {
-		return value.String(name)
-	}
-	if v.IsExisting() {
-		return value.String(value.Concat(v).Text())
-	}
-	if v.Ref() != "" {
-		return value.String("(new " + v.Ref() + ")")
-	}
-	return v.Transform(func(part value.Value) value.Value { return label(names, part) })
 }

@@ -69,7 +69,7 @@ func (p *Printer) Plan(stack string, changes *plan.Plan) {
 	p.changes("stack "+stack, changes, changes.Visible())
 }
 
-func (p *Printer) changes(heading string, names labeler, changes []*plan.Change) {
+func (p *Printer) changes(heading string, names plan.Labeler, changes []*plan.Change) {
 	p.Heading(heading)
 	rows := p.fold(names, changes)
 	addressWidth, typeWidth := widths(rows)
@@ -89,7 +89,7 @@ func widths(rows []row) (address, kind int) {
 	return address, kind
 }
 
-func (p *Printer) fold(names labeler, visible []*plan.Change) []row {
+func (p *Printer) fold(names plan.Labeler, visible []*plan.Change) []row {
 	keys, details := make([]string, len(visible)), make([][]detail, len(visible))
 	members := map[string][]*plan.Change{}
 	for i, c := range visible {
@@ -140,7 +140,7 @@ func ranges(sorted []int) string {
 	return strings.Join(spans, ",")
 }
 
-func (p *Printer) remarks(names labeler, r row) string {
+func (p *Printer) remarks(names plan.Labeler, r row) string {
 	c := r.changes[0]
 	var remarks []string
 	add := func(when bool, style color.Attribute, text string) {

@@ -26,6 +26,14 @@ func TestTheDemoShowsEveryCondition(t *testing.T) {
 	p.seeCount(`.node[data-role="router"]`, 1)
 	p.seeCount(`.wire:not([data-floating])`, 2+1+3*2+2) // the router, the balancer, the web servers and the two behind them
 
+	p.showTab("plan")
+	p.see(".change", "destructive", "rebuilds it")
+	p.see(".change ins", "debian-12") // and not its ID
+
+	visit("#/stacks/wiki/plan")
+	p.see(".change del", "ingress tcp 8080")
+	p.seeCount(".change dd > *", 1)
+
 	visit("#/stacks/slurm")
 	p.see(".node[data-folded]", "compute", "×24")
 	p.seeCount(`.node[data-role="server"]`, 2)
@@ -33,7 +41,7 @@ func TestTheDemoShowsEveryCondition(t *testing.T) {
 	p.seeCount(`.node[data-role="server"]`, 25)
 
 	visit("#/stacks/reports/findings")
-	p.see("tr", "deny", "public-database", "service.yaml:")
+	p.see("tr", "deny", "open-all-ports", ".yaml:")
 	visit("#/stacks/monitoring/logs")
 	p.see(".run", "install", "Succeeded", "Setting up prometheus")
 	visit("#/stacks/dns/timeline")

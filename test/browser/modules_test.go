@@ -102,7 +102,7 @@ func TestTopologiesAndDiffs(t *testing.T) {
 		`null, 'a'`:                              "+a",
 		`1, '1'`:                                 `-1|+"1"`,
 		`false, null`:                            "-false",
-		`[{port: 22}, {port: 80}], [{port: 80}]`: "-- {port: 22}| - {port: 80}",
+		`[{port: 22}, {port: 80}], [{port: 80}]`: "-• {port: 22}| • {port: 80}",
 		`{a: 1, b: 'x\ny'}, {a: 1, b: 'x\nz'}`:   " a: 1| b:|   x|-  y|+  z",
 		`'1\n2\n3\n4\n5\n6', '1\n2\n3\n4\n5\n7'`: "…| 3| 4| 5|-6|+7",
 	} {

@@ -63,11 +63,11 @@ func (p *tab) hear(event any) {
 			p.complaints = append(p.complaints, "a request for "+e.Request.URL)
 		}
 	case *runtime.EventExceptionThrown:
-		p.complaints = append(p.complaints, e.ExceptionDetails.Error())
+		p.complaints = append(p.complaints, fmt.Sprintf("an exception in %s:%d: %+v", e.ExceptionDetails.URL, e.ExceptionDetails.LineNumber+1, e.ExceptionDetails.Exception))
 	case *runtime.EventConsoleAPICalled:
 		p.complaints = append(p.complaints, fmt.Sprintf("a call of console.%s", e.Type))
 	case *log.EventEntryAdded:
-		if e.Entry.Level == log.LevelError || e.Entry.Level == log.LevelWarning {
+		if e.Entry.Level == log.EntryLevelError || e.Entry.Level == log.EntryLevelWarning {
 			p.complaints = append(p.complaints, e.Entry.Text+" "+e.Entry.URL)
 		}
 	}

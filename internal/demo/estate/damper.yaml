@@ -4,10 +4,10 @@ stacks:
   ci-runners: {template: runners.yaml, destructive: allow, parameters: {size: 2}} # runners
   monitoring: {template: monitoring.yaml}
   ledger: {template: ledger.yaml, parameters: {size: 1}}
-  reports: {template: service.yaml, parameters: {name: reports, port: 443}}
+  reports: {template: service.yaml, parameters: {name: reports, ports: [443, 443]}}
   wiki: {template: service.yaml, mode: sync, parameters: {name: wiki}}
   analytics: {template: service.yaml, parameters: {name: analytics}}
-  dns: {template: service.yaml, parameters: {name: dns, port: 53}}
-  mail: {template: service.yaml, parameters: {name: mail, port: 25}}
+  dns: {template: service.yaml, parameters: {name: dns, ports: [53, 53]}}
+  mail: {template: service.yaml, parameters: {name: mail, ports: [25, 25]}}
   registry: {template: service.yaml, parameters: {name: registry}}
   vault: {template: service.yaml, parameters: {name: vault}}

@@ -1,14 +1,14 @@
 heat_template_version: wallaby
 parameters:
   name: {type: string}
-  port: {type: number, default: 443}
+  ports: {type: json, default: [443, 443]}
 resources:
   firewall:
     type: OS::Neutron::SecurityGroup
     properties:
       name: {get_param: name}
       rules:
-        - {protocol: tcp, port_range_min: {get_param: port}, port_range_max: {get_param: port}}
+        - {protocol: tcp, port_range_min: {get_param: [ports, 0]}, port_range_max: {get_param: [ports, 1]}}
   nic:
     type: OS::Neutron::Port
     properties: {network: private, security_groups: [{get_resource: firewall}]}

@@ -16,12 +16,12 @@ function inline(value) {
   return ambiguous ? JSON.stringify(value) : String(value);
 }
 
-/** Writes a value much as YAML would, with short items on one line each. @param {unknown} value @returns {string[]} */
-export function linesOf(value) {
+/** Writes a value as an outline, with short items on one line each. A dash would read as a removal. @param {unknown} value @returns {string[]} */
+function linesOf(value) {
   if (typeof value === 'string' && value.includes('\n')) return value.split('\n');
   if (!value || typeof value !== 'object' || Object.keys(value).length === 0) return [inline(value)];
   return Object.entries(value).flatMap(([key, item]) => {
-    const label = Array.isArray(value) ? '-' : `${key}:`;
+    const label = Array.isArray(value) ? '•' : `${key}:`;
     const text = inline(item);
     const lines = text.length <= LONGEST_LINE && !text.includes('\\n') ? [text] : linesOf(item);
     return lines.length === 1 ? [`${label} ${lines[0]}`] : [label, ...lines.map((line) => `  ${line}`)];

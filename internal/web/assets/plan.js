@@ -16,6 +16,9 @@ const actions = {
 };
 const otherAction = { tone: 'grey', icon: 'dot' };
 
+/** @type {Record<string, string>} */
+const costs = { disrupt: 'interrupts service', rebuild: 'rebuilds it', replace: 'forces replacement' };
+
 /** @param {Stack} stack */
 export function planTab({ plan, refused_plan }) {
   if (plan.length + refused_plan.length === 0) return empty('check', 'No change is planned.');
@@ -55,9 +58,14 @@ function changeView({ action, address, type, drift, destructive, reason, fields 
 
 /** @param {Field} field */
 function fieldView(field) {
-  const notes = [field.cost !== 'update' && field.cost, field.drift && 'changed in the cloud', field.clipped && 'cut short'];
+  const lines = 'shown_new' in field ? diff(field.shown_old, field.shown_new) : diff(field.old, field.new);
+  const notes = [
+    costs[field.cost ?? ''],
+    field.drift && 'changed in the cloud',
+    field.clipped ? 'cut short' : lines.length > 0 && lines.every(({ sign }) => sign === ' ') && 'a secret or unknown part changes',
+  ];
   return [
     h('dt', null, field.name, notes.map((note) => note && h('small', null, note))),
-    h('dd', null, diff(field.old, field.new).map(({ sign, text }) => h({ '-': 'del', '+': 'ins', ' ': 'span', '…': 'span' }[sign], { 'data-sign': sign }, text))),
+    h('dd', null, lines.map(({ sign, text }) => h(sign === '-' ? 'del' : sign === '+' ? 'ins' : 'span', { 'data-sign': sign }, text))),
   ];
 }

@@ -75,6 +75,7 @@ function banners(stack) {
   const until = suspension?.until ? `, until ${moment(suspension.until)}` : '';
   return [
     stack.plan_id && approvalBanner(stack),
+    stack.drifted && !stack.plan_id && stack.plan.length > 0 && driftBanner(stack),
     problems.length > 0 && banner(standingOf(stack), count(problems.length, 'problem'), problemList(problems)),
     suspension ? banner(held, `Suspended by ${suspension.by}${until}`, h('p', null, suspension.reason)) : hold && banner(held, 'Changes are held back', h('p', null, hold)),
     violations.length > 0 && banner({ tone: 'orange', icon: 'globe' }, 'The cloud breaks policy', problemList(violations)),
@@ -89,4 +90,13 @@ function approvalBanner(stack) {
   return banner(look, 'The plan waits for approval',
     h('p', null, stack.headline),
     mayOperate() && h('button.primary', { id: 'approve', onclick: () => approve(stack) }, 'Review and approve'));
+}
+
+/** @param {Stack} stack */
+function driftBanner({ name, plan }) {
+  const addresses = plan.filter(({ drift, fields }) => drift || fields.some((field) => field.drift)).map(({ address }) => address);
+  const more = addresses.length > 5 && ` and ${addresses.length - 5} more`;
+  return banner({ tone: 'yellow', icon: 'wave' }, 'Changed in the cloud, and not in git',
+    h('p', null, addresses.slice(0, 5).join(', '), more),
+    h('a.button', { href: stackLink(name, 'plan') }, 'See the difference'));
 }

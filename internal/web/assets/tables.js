@@ -1,6 +1,5 @@
 // The tabs that are plain lists: findings, resources and outputs.
 
-import { linesOf } from './diff.js';
 import { h } from './dom.js';
 import { badge, empty, naturally, paged, tag } from './parts.js';
 import { lookOf } from './standing.js';
@@ -51,6 +50,6 @@ export function outputsTab({ outputs }) {
   if (entries.length === 0) return empty('box', 'There are no outputs. They appear once the stack has been built in full.');
   return table(['Output', 'Value'], entries, ([name, value]) => [
     h('code', null, name),
-    h('pre', null, typeof value === 'string' ? value : linesOf(value).join('\n')),
+    h('pre', null, typeof value === 'string' ? value : JSON.stringify(value, null, 2)),
   ]);
 }

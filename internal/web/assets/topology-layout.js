@@ -22,12 +22,15 @@ const ROW_GAP = 22;
 const BEND = 7;
 const roleOrder = ['router', 'balancer', 'server', 'volume'];
 
+/** The way out is on top, and then come the networks that the stack only uses. @param {Thing} network */
+const depthOf = ({ outside, resource }) => (outside ? 0 : resource.state === 'external' ? 1 : 2);
+
 /**
  * @param {Thing[]} things @param {number} room the width to fill
  * @param {(thing: Thing) => number} lineCount of the text below a device's name
  */
 export function layOut(things, room, lineCount) {
-  const networks = things.filter(({ role }) => role === 'network').sort((a, b) => Number(!!b.outside) - Number(!!a.outside));
+  const networks = things.filter(({ role }) => role === 'network').sort((a, b) => depthOf(a) - depthOf(b));
   const attached = new Set(things.flatMap(({ volumes }) => [...volumes]));
   const devices = things
     .filter((thing) => thing.role !== 'network' && !attached.has(thing))
@@ -64,7 +67,7 @@ function stackUp(networks, bands, columns, lineCount) {
       boxes.push(...row);
       y += Math.max(...row.map(({ thing, height }) => height + VOLUME * thing.volumes.size)) + ROW_GAP;
     }
-    y += network ? DROP - ROW_GAP : 0;
+    y += network ? (band.length ? DROP - ROW_GAP : DROP) : 0;
   }
   return { buses, boxes, height: y };
 }

@@ -123,7 +123,7 @@ export function modelOf(resources, edges) {
 export const resourcesOf = (thing) => thing.members?.flatMap(resourcesOf) ?? [thing.resource, ...thing.parts];
 
 /** Things whose addresses differ only in numbers are a group: nodes[*]/server, or web*. @param {Thing} thing */
-export const groupOf = ({ resource }) => resource.address.replace(/\d+/g, '*');
+const groupOf = ({ resource }) => resource.address.replace(/\d+/g, '*');
 
 /**
  * Puts one thing in the place of each large group, unless the group is opened.
@@ -141,7 +141,8 @@ export function fold(things, opened) {
     const large = members.length > LARGEST_OPEN;
     if (large && !attached.has(first)) groups.set(address, members.length);
     if (large && !opened.has(address)) {
-      const group = { ...first, resource: { ...first.resource, address }, members };
+      const shared = Object.entries(first.resource.facts ?? {}).filter(([name, fact]) => members.every(({ resource }) => resource.facts?.[name] === fact));
+      const group = { ...first, resource: { ...first.resource, address, facts: Object.fromEntries(shared) }, members };
       members.forEach((member) => standIns.set(member, group));
     }
   }

@@ -28,7 +28,7 @@ export function topologyTab(stack) {
   const selected = things.find(({ resource }) => resource.address === state.visit.selected);
   return h('div.topology', null,
     h('div.canvas', null, things.length ? drawing(things, selected) : empty('network', 'The stack has no network, server or volume.')),
-    h('aside.inspector', null, selected ? inspect(selected) : contents(model.others), groupList(groups)));
+    h('aside.inspector', null, groupList(groups), selected ? inspect(selected) : contents(model.others)));
 }
 
 /** The width that the style sheet leaves to the canvas. */
@@ -129,7 +129,7 @@ function contents(others) {
   /** @type {Row[]} */
   const rows = [...Map.groupBy(others, ({ address }) => address.replace(/\[\d+\]/g, '[*]'))]
     .map(([address, group]) => (group.length > 1 ? [`${address} ×${group.length}`, group[0].type, worstLook(group)] : rowOf(group[0])));
-  return [h('p', null, 'Choose something in the drawing to see its details.'), resourceList('Not drawn', rows)];
+  return [h('p', null, 'Choose something in the drawing to see its details.'), resourceList('Also in the stack', rows.sort((a, b) => Number(isCalm(a[2])) - Number(isCalm(b[2]))))];
 }
 
 /** @param {string} title @param {Row[]} rows */

@@ -6,7 +6,7 @@
  * @typedef {{daemon_running: boolean, sources: Source[], stacks: Summary[]}} Overview
  * @typedef {{by: string, reason: string, since: string, until?: string}} Suspension
  * @typedef {{id: string, author?: string, subject?: string}} Commit
- * @typedef {{name: string, old: unknown, new: unknown, cost?: string, drift: boolean, clipped?: boolean}} Field
+ * @typedef {{name: string, old: unknown, new: unknown, shown_old?: unknown, shown_new?: unknown, cost?: string, drift: boolean, clipped?: boolean}} Field
  * @typedef {{from: string, to: string, via?: string}} Edge
  * @typedef {{at?: string, level: string, text: string}} Line
  */
