@@ -43,6 +43,7 @@ func TestCommands(t *testing.T) {
 			"commit": commitCmd, "freeport": freeportCmd, "rename": renameCmd, "replace": replaceCmd,
 			"systemd": systemdCmd, "hangup": hangupCmd, "heard": heardCmd, "webhook": webhookCmd,
 			"post": postCmd, "idof": idCmd, "drop": dropCmd,
+			"overhear": overhearCmd, "download": downloadCmd, "shows": showsCmd,
 		},
 	})
 }
