@@ -94,7 +94,7 @@ func TestProposalsAndSecrets(t *testing.T) {
 
 // A field that is added to Reconciler has to be given to reviews in ReviewProposal, or kept from them on purpose.
 func TestProposalsGetNoFieldUnawares(t *testing.T) {
-	given, withheld := []string{"Catalog", "Store", "Cloud", "Audit", "Mandate", "Deaf", "Fetch", "Timeout"}, []string{"Secret", "Decrypt", "Events", "Hold", "Wary"}
+	given, withheld := []string{"Catalog", "Store", "Cloud", "Limits", "Audit", "Mandate", "Deaf", "Fetch", "Timeout"}, []string{"Secret", "Decrypt", "Events", "Hold", "Wary"}
 	for field := range reflect.TypeFor[reconcile.Reconciler]().Fields() {
 		if !slices.Contains(given, field.Name) && !slices.Contains(withheld, field.Name) {
 			t.Errorf("decide in ReviewProposal whether a pull request's review gets %s", field.Name)
