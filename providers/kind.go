@@ -24,6 +24,8 @@ type Kind struct {
 	DataOf func(properties value.Value) Data
 	// Pure kinds have no object and no driver, only what Derive makes of their properties.
 	Pure bool
+	// Inert kinds have a driver whose Read tells only what the record holds.
+	Inert bool
 	// Lenient kinds accept any property, and give null for any attribute.
 	Lenient bool
 	// DescribesDrift means that a live field may be words about how it differs. Update then leaves alone the fields

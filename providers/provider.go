@@ -141,6 +141,10 @@ type Freshness struct {
 	// ListedSince allows a shared listing that began at or after this time.
 	// An object missing from a listing is still asked for directly before it counts as gone.
 	ListedSince time.Time
+	// Batch, if set, is how many objects of the kind the caller reads. A few are not worth a long listing.
+	Batch int
+	// Leisurely allows an older listing from a service that is slow to make one.
+	Leisurely bool
 }
 
 // Object is what a Read saw.

@@ -41,6 +41,7 @@ var randomStringKind = &providers.Kind{
 	Type:      "OS::Heat::RandomString",
 	Doc:       "A secret that is generated once and kept in the state.",
 	Reference: "value",
+	Inert:     true,
 	Fields: []providers.Field{
 		{Name: "length", Type: providers.Integer, Default: 32, Clean: randomLength, Doc: "How many characters."},
 		{Name: "character_classes", Type: providers.List, Doc: "Named sets of characters; by default letters and digits.", Item: &providers.Field{

@@ -18,8 +18,10 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/gophercloud/gophercloud/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/damperhq/damper/internal/value"
+	"github.com/damperhq/damper/providers"
 )
 
 const (
@@ -37,6 +39,8 @@ type request struct {
 	query   url.Values
 	header  map[string]string
 	body    value.Value // sent as JSON, with its secrets revealed
+	// unparsed asks for the answer as a page, of which little may ever be looked at.
+	unparsed bool
 }
 
 // with returns the request with a body: anything that value.Of takes.
@@ -52,6 +56,7 @@ type response struct {
 	status int
 	header http.Header
 	body   value.Value
+	page   gjson.Result
 }
 
 // call makes a request and returns the body of the answer.
@@ -65,6 +70,7 @@ func (s *session) exchange(ctx context.Context, r request) (response, error) {
 	if i := slices.IndexFunc(r.path, func(segment string) bool { return strings.Trim(segment, ".") == "" }); i >= 0 {
 		return response{}, refused(fmt.Errorf("%q cannot name anything in %s", r.path[i], r.service.name))
 	}
+	providers.TrailOf(ctx).Break()
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.Multiplier = firstRetry, 2
 	var answer response
@@ -79,7 +85,7 @@ func (s *session) exchange(ctx context.Context, r request) (response, error) {
 		}
 	}
 	if !r.reads() {
-		s.listings.wrote(r)
+		s.writes.note(r)
 	}
 	if err != nil {
 		err = s.provider.lasting.asFirstSeen(fmt.Sprint(s.Scope(), r.method, r.path), err)
@@ -132,11 +138,14 @@ func (s *session) send(ctx context.Context, r request) (answer response, sent bo
 	if err != nil {
 		return answer, false, err
 	}
-	if err := s.slots.Acquire(ctx, 1); err != nil {
+	leave, err := s.throttle(r.service).enter(ctx)
+	if err != nil {
 		return answer, false, err
 	}
-	defer s.slots.Release(1)
-	defer func(began time.Time) { r.service.count(ctx, began, err) }(time.Now())
+	defer func(began time.Time) {
+		leave(isOverloaded(err, time.Since(began)))
+		r.service.count(ctx, began, err)
+	}(time.Now())
 
 	options := &gophercloud.RequestOpts{OkCodes: okStatuses, KeepResponseBody: true, MoreHeaders: map[string]string{}}
 	maps.Copy(options.MoreHeaders, r.header)
@@ -151,7 +160,11 @@ func (s *session) send(ctx context.Context, r request) (answer response, sent bo
 
 	answer = response{status: raw.StatusCode, header: raw.Header}
 	data, err := io.ReadAll(http.MaxBytesReader(nil, raw.Body, largestAnswer))
-	if err == nil && len(bytes.TrimSpace(data)) > 0 && strings.Contains(raw.Header.Get("Content-Type"), "json") {
+	switch isJSON := len(bytes.TrimSpace(data)) > 0 && strings.Contains(raw.Header.Get("Content-Type"), "json"); {
+	case err != nil || !isJSON:
+	case r.unparsed && gjson.ValidBytes(data):
+		answer.page = gjson.ParseBytes(data)
+	default:
 		err = json.Unmarshal(data, &answer.body)
 	}
 	return answer, true, explain(r.service, err)

@@ -152,9 +152,9 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 	cloud.sandbox.Cloud.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if strings.HasSuffix(r.URL.Path, "/ports") {
 			switch n := inFlight.Add(1); {
-			case n == maxRequests:
+			case n == DefaultInFlight:
 				fill.Do(func() { close(full) })
-			case n > maxRequests:
+			case n > DefaultInFlight:
 				t.Errorf("%d requests are in flight", n)
 			}
 			<-full
@@ -163,7 +163,7 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	var calls sync.WaitGroup
-	for range 4 * maxRequests {
+	for range 4 * DefaultInFlight {
 		calls.Go(func() {
 			if _, err := cloud.session.call(t.Context(), ports.request(http.MethodGet)); err != nil {
 				t.Error(err)

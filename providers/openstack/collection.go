@@ -50,7 +50,9 @@ func (c collection) request(method string, below ...string) request {
 	return request{service: c.service, method: method, path: slices.Concat(c.path, below)}
 }
 
-func (c collection) idOf(object value.Value) string { return object.Get(cmp.Or(c.idKey, "id")).Text() }
+func (c collection) idField() string { return cmp.Or(c.idKey, "id") }
+
+func (c collection) idOf(object value.Value) string { return object.Get(c.idField()).Text() }
 
 func (c collection) wrap(object value.Value) value.Value {
 	if c.one == "" {
@@ -96,25 +98,42 @@ func (s *session) remove(ctx context.Context, c collection, id string) error {
 
 // list fetches every page. Services ignore filters that they do not know, so check the result again.
 func (s *session) list(ctx context.Context, c collection, filter url.Values) ([]value.Value, error) {
+	objects, err := s.listUnparsed(ctx, c, filter)
+	return parseAll(objects), err
+}
+
+// parseAll takes JSON that is known to be valid.
+func parseAll(objects []string) (parsed []value.Value) {
+	for _, object := range objects {
+		var v value.Value
+		_ = v.UnmarshalJSON([]byte(object))
+		parsed = append(parsed, v)
+	}
+	return parsed
+}
+
+func (s *session) listUnparsed(ctx context.Context, c collection, filter url.Values) (objects []string, err error) {
 	r := c.listRequest(filter)
-	var objects []value.Value
+	r.unparsed = true
 	for visited := map[string]bool{}; !visited[r.query.Encode()]; {
 		visited[r.query.Encode()] = true
-		page, err := s.call(ctx, r)
+		answer, err := s.exchange(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		if page.Get(c.many).Kind() != value.KindList {
+		page := answer.page.Map()
+		if !page[c.many].IsArray() {
 			return nil, fmt.Errorf("%s: the answer holds no list of %s", c.service.name, c.many)
 		}
-		for _, object := range page.Get(c.many).Items() {
+		items := page[c.many].Array()
+		for _, object := range items {
 			if c.wrapsItems {
 				object = object.Get(c.one)
 			}
-			objects = append(objects, object)
+			objects = append(objects, object.Raw)
 		}
-		link := nextLink(page, c.many)
-		if link == "" || page.Get(c.many).Len() == 0 {
+		link := cmp.Or(page[c.many+"_links"].Get(`#(rel=="next").href`).Str, page["next"].Str, page["links"].Get("next").Str)
+		if link == "" || len(items) == 0 {
 			return objects, nil
 		}
 		// Behind a proxy the link's host is often wrong, and the token must go to no other.
@@ -136,13 +155,4 @@ func (c collection) listRequest(filter url.Values) request {
 	maps.Copy(r.query, c.query)
 	maps.Copy(r.query, filter)
 	return r
-}
-
-func nextLink(page value.Value, many string) string {
-	for _, link := range page.Get(many + "_links").Items() {
-		if link.Get("rel").Text() == "next" {
-			return link.Get("href").Text()
-		}
-	}
-	return cmp.Or(page.Get("next").Text(), page.Get("links").Get("next").Text())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -61,20 +62,15 @@ func (s *session) lookup(ctx context.Context, c collection, nameOrID string) (st
 }
 
 func (s *session) search(ctx context.Context, c collection, nameOrID string, since time.Time) (string, error) {
-	l, err := s.listed(ctx, c, nil, since, true)
+	l, err := s.feedOf(c, nil).whole(ctx, since)
 	if err != nil {
 		return "", err
 	}
-	if _, ok := l.byID[nameOrID]; ok {
+	if len(l.pick(ctx, selector{c.idField(), nameOrID})) > 0 {
 		return nameOrID, nil
 	}
-	var names, all, own []string
-	for _, object := range l.objects {
-		name := object.Get("name").Text()
-		names = append(names, name)
-		if name != nameOrID || name == "" {
-			continue
-		}
+	var all, own []string
+	for _, object := range l.pick(ctx, selector{"name", nameOrID}) {
 		all = append(all, c.idOf(object))
 		if c.ownFirst && s.owns(c, object) {
 			own = append(own, c.idOf(object))
@@ -86,7 +82,7 @@ func (s *session) search(ctx context.Context, c collection, nameOrID string, sin
 	case len(all) == 1:
 		return all[0], nil
 	case len(all) == 0:
-		return "", gonef("the cloud has no %s %q%s", c.noun, nameOrID, diag.Suggest(nameOrID, names))
+		return "", gonef("the cloud has no %s %q%s", c.noun, nameOrID, diag.Suggest(nameOrID, slices.Sorted(maps.Keys(l.index("name")))))
 	}
 	slices.Sort(all)
 	return "", fmt.Errorf("the %s name %q is used %d times; give an ID, such as %s", c.noun, nameOrID, len(all), strings.Join(all[:2], " or "))

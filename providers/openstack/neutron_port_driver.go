@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -126,18 +127,19 @@ func asksFor(wanted, fixed value.Value) bool {
 // related returns a port's network or subnet, or null if the project may not see it.
 // It comes from a shared listing if it can, since many ports have few of these between them.
 func (d portDriver) related(ctx context.Context, c collection, id value.Value, fresh providers.Freshness) (value.Value, error) {
-	since, filters := fresh.ListedSince, []url.Values{d.s.ownFilter(c), {"id": {id.Text()}}}
-	if since.IsZero() {
-		since, filters = time.Now().Add(-nameMemory), filters[1:]
+	itself := selector{c.idField(), id.Text()}
+	found, err := d.s.readListed(ctx, c, itself, fresh)
+	if err == nil && len(found) == 0 { // as for one that another project shares
+		var l *listing
+		if l, err = d.s.feedOf(c, url.Values{"id": {id.Text()}}).whole(ctx, cmp.Or(fresh.ListedSince, time.Now().Add(-nameMemory))); err == nil {
+			found = l.pick(ctx, itself)
+		}
 	}
-	for _, filter := range filters {
-		l, err := d.s.listed(ctx, c, filter, since, true)
-		if err != nil {
-			return value.Null, err
-		}
-		if object, ok := l.byID[id.Text()]; ok {
-			return withoutMark(object), nil
-		}
+	if err != nil {
+		return value.Null, err
+	}
+	if len(found) > 0 {
+		return withoutMark(found[0]), nil
 	}
 	object, err := d.s.get(ctx, c, id.Text())
 	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusForbidden {

@@ -116,8 +116,8 @@ func (d routerInterfaceDriver) Find(ctx context.Context, want providers.Instance
 
 func (d routerInterfaceDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {
 	i := parseInterface(have.ID)
-	if !fresh.ListedSince.IsZero() && fresh.ListedSince.After(have.Since) {
-		if all, err := d.s.readAll(ctx, ports, fresh); err != nil || slices.ContainsFunc(all, i.is) {
+	if fresh.ListedSince.After(have.Since) {
+		if held, err := d.s.readListed(ctx, ports, selector{"device_id", i.router}, fresh); err != nil || slices.ContainsFunc(held, i.is) {
 			return providers.Object{}, err
 		}
 	}

@@ -202,7 +202,7 @@ func (d securityGroupDriver) setRules(ctx context.Context, have providers.Instan
 		return nil
 	}
 	// Deleting a rule does not name its group, which it changes.
-	defer d.s.listings.wrote(securityGroups.request(http.MethodPut, have.ID))
+	defer d.s.writes.note(securityGroups.request(http.MethodPut, have.ID))
 
 	if err := removeUnwanted(false); err != nil {
 		return err

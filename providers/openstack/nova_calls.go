@@ -32,9 +32,6 @@ func await(ctx context.Context, what string, done func() (bool, error)) error {
 	return fmt.Errorf("waited %s for %s", stepTimeout, what)
 }
 
-// fromNow asks for a new listing, which those who ask at the same time share.
-func fromNow() providers.Freshness { return providers.Freshness{ListedSince: time.Now()} }
-
 // act posts one of the actions of a server, flavor or volume.
 func (s *session) act(ctx context.Context, c collection, id, action string, arguments any) error {
 	_, err := s.call(ctx, c.request(http.MethodPost, id, "action").with(map[string]any{action: arguments}))

@@ -68,15 +68,9 @@ func (d serverDriver) attachedPorts(ctx context.Context, server string) ([]value
 // change, so it is believed only if it agrees with Nova.
 func (d serverDriver) readPorts(ctx context.Context, server value.Value, fresh providers.Freshness) ([]value.Value, error) {
 	id := servers.idOf(server)
-	if !fresh.ListedSince.IsZero() {
-		all, err := d.readAll(ctx, ports, fresh)
-		if err != nil {
-			return nil, err
-		}
-		held := heldBy(id, all)
-		if sameMembers(pluck(value.List(held...), "mac_address"), pluck(value.List(novaAddresses(server)...), addressMAC)) {
-			return held, nil
-		}
+	held, err := d.readListed(ctx, ports, selector{"device_id", id}, fresh)
+	if err != nil || held != nil && sameMembers(pluck(value.List(held...), "mac_address"), pluck(value.List(novaAddresses(server)...), addressMAC)) {
+		return held, err
 	}
 	return d.attachedPorts(ctx, id)
 }

@@ -25,6 +25,8 @@ type Options struct {
 	ConfigFile string
 	// Limits says which clouds may be opened.
 	Limits permit.Limits
+	// Pace bounds the requests to each service.
+	Pace Pace
 
 	network http.RoundTripper // stands in for the real one, in tests on a fake clock
 }
@@ -52,6 +54,9 @@ func New(options Options) *Provider {
 
 // Name is "openstack".
 func (p *Provider) Name() string { return "openstack" }
+
+// Traces implements providers.Tracer.
+func (p *Provider) Traces() {}
 
 // Kinds lists the resource types.
 func (p *Provider) Kinds() []*providers.Kind {

@@ -14,7 +14,6 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/damperhq/damper/internal/diag"
@@ -23,7 +22,6 @@ import (
 )
 
 const (
-	maxRequests    = 16 // in flight to one cloud
 	requestTimeout = 2 * time.Minute
 	loginTimeout   = 30 * time.Second
 	// idleTimeout is below Apache's five seconds. A POST sent on a connection that the server
@@ -42,10 +40,11 @@ type session struct {
 	region   string
 	userID   string
 
-	slots       *semaphore.Weighted
+	throttles   sync.Map // service name to *throttle
 	endpoints   sync.Map // service name to *gophercloud.ServiceClient
 	discoveries singleflight.Group
 	listings    listings
+	writes      writes
 
 	adoptedRules sync.Map // the IDs of rules that this process adopts, whose groups may not be tagged yet
 }
@@ -53,7 +52,7 @@ type session struct {
 func (p *Provider) login(ctx context.Context, config config) (*session, error) {
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	s := &session{provider: p, config: config, slots: semaphore.NewWeighted(maxRequests)}
+	s := &session{provider: p, config: config}
 	if err := s.authenticate(ctx); err != nil {
 		return nil, fmt.Errorf("cannot log in with %s: %w", config.origin, p.lasting.asFirstSeen(config.origin, err))
 	}
@@ -67,7 +66,7 @@ func (s *session) authenticate(ctx context.Context) (err error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = s.config.tls
-	transport.MaxIdleConnsPerHost = maxRequests
+	transport.MaxIdleConnsPerHost = s.provider.options.Pace.inFlight()
 	transport.IdleConnTimeout = idleTimeout
 	s.client.HTTPClient = http.Client{Transport: cmp.Or[http.RoundTripper](s.provider.options.network, fence.Transport(transport)), Timeout: requestTimeout}
 	s.client.UserAgent.Prepend("damper")
