@@ -61,7 +61,17 @@ func (c *connection) driver(ctx context.Context, kind *providers.Kind) (provider
 	if err != nil {
 		return nil, err
 	}
+	if !kind.Inert {
+		noteReading(ctx, c.catalog.Owner(kind))
+	}
 	return session.Driver(kind), nil
+}
+
+// noteReading breaks the trail, unless the provider keeps that itself.
+func noteReading(ctx context.Context, provider providers.Provider) {
+	if _, traces := provider.(providers.Tracer); !traces {
+		providers.TrailOf(ctx).Break()
+	}
 }
 
 // err says why a provider that was needed could not be opened.
@@ -109,6 +119,7 @@ func (a *answers) Lookup(collection providers.Collection, nameOrID string) (stri
 		if err != nil {
 			return "", plan.ErrNoAnswer // the pass reports it once
 		}
+		noteReading(a.ctx, provider)
 		return session.Lookup(a.ctx, collection, nameOrID)
 	})
 }

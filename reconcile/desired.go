@@ -26,6 +26,7 @@ type Desired struct {
 	commit      api.Commit // has the author and the subject of Revision, where they are known
 	mayBeMapped func(*graph.Node) bool
 	inline      value.Value // the parameters as damper.yaml has them
+	asked       []string    // the files that compiling looked for
 
 	faults  error // in its source
 	blocked error // by another stack

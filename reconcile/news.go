@@ -15,15 +15,19 @@ type news struct {
 	subjects map[string]bool
 }
 
+func newNews() *news { return &news{ready: make(chan struct{}, 1), subjects: map[string]bool{}} }
+
 func (d *Daemon) subscribe(topic state.Topic) *news {
-	n := &news{ready: make(chan struct{}, 1), subjects: map[string]bool{}}
-	n.cancel = d.Store.Subscribe(topic, func(subject string) {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.subjects[subject] = true
-		nudge(n.ready)
-	})
+	n := newNews()
+	n.cancel = d.Store.Subscribe(topic, n.add)
 	return n
+}
+
+func (n *news) add(subject string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.subjects[subject] = true
+	nudge(n.ready)
 }
 
 func (n *news) take() map[string]bool {

@@ -17,15 +17,30 @@ const maxReaders = 16
 
 func (r *Reconciler) timeout() time.Duration { return cmp.Or(r.Timeout, time.Hour) }
 
-// observe reads the objects of records, from listings that all stacks share.
+// observe reads the objects of records as they are now.
 // It fails only if the cloud or the state is out of reach; any other failure is an Observation.
 func (p *pass) observe(ctx context.Context, records []*state.Record) error {
-	fresh := providers.Freshness{ListedSince: time.Now()}
+	return p.observeSince(ctx, records, time.Now(), true)
+}
+
+// observeSince lets a Tracer answer from the listings that it has begun since a time, which all stacks share.
+// In a hurry, a few objects of a long listing are asked for one by one.
+func (p *pass) observeSince(ctx context.Context, records []*state.Record, since time.Time, hurry bool) error {
+	now, batches := time.Now(), map[string]int{}
+	for _, record := range records {
+		if hurry {
+			batches[record.Type]++
+		}
+	}
 	steps := make([]*step, len(records))
 	var readers errgroup.Group
 	readers.SetLimit(maxReaders)
 	for i, record := range records {
 		steps[i] = p.newStep(nil)
+		fresh := providers.Freshness{ListedSince: now, Batch: batches[record.Type]}
+		if p.isTraced(record) {
+			fresh.ListedSince = since
+		}
 		readers.Go(func() error {
 			steps[i].observe(ctx, record, fresh)
 			return steps[i].fatal

@@ -30,6 +30,8 @@ type pass struct {
 	// repairing means that desired is the last good source, which stands in for a refused one.
 	repairing bool
 	announced bool
+	// confirmed means that the first look found nothing to do.
+	confirmed bool
 
 	stack    *state.Stack
 	saved    string // the hash of stack as it is stored
@@ -56,20 +58,21 @@ func (r *Reconciler) newPass(desired *Desired, lease *state.Lease, options Optio
 
 // run is the whole of a pass: load, observe, plan, judge, converge.
 func (p *pass) run(ctx context.Context) *Result {
+	if !p.since.IsZero() {
+		p.result.trail = providers.NewTrail()
+		ctx = providers.WithTrail(ctx, p.result.trail)
+		defer p.endTrail()
+	}
 	if err := p.load(ctx); err != nil {
 		return p.end(state.Failed, err)
 	}
 	if condition, err := p.refusal(); err != nil {
 		return p.end(condition, err)
 	}
-	if err := p.observe(ctx, slices.Collect(maps.Values(p.records))); err != nil {
+	first, faults, err := p.look(ctx)
+	if err != nil {
 		return p.end(state.Failed, err)
 	}
-	if err := p.retireLateArrivals(ctx); err != nil {
-		return p.end(state.Failed, err)
-	}
-
-	first, faults := p.plan()
 	p.result.expanded = first
 	p.result.Warnings, p.result.Notices = first.Warnings(), first.Notices()
 	p.judge(ctx, first)

@@ -87,6 +87,9 @@ type Result struct {
 	digest     string           // of the source
 	failures   map[string]error // by slot
 	unheard    []string         // the rules that had too little to go on
+	trail      *providers.Trail // of a Daemon's pass
+	traced     bool             // some of its objects can be on a trail
+	epoch      int64            // the state's afterwards, if the pass had nothing to do
 }
 
 // Refused reports whether the stack's source was turned down, as opposed to tried.
@@ -121,6 +124,10 @@ type Options struct {
 	ticket     int64             // of the request to sync that the pass serves
 	resting    map[string]error  // slots that failed lately, and are not tried in this pass
 	known      map[string]string // by slot, the words of its latest failure
+	// since, if set, allows listings from that time on to confirm that there is nothing to do.
+	since time.Time
+	// hurry means that somebody waits for the pass.
+	hurry bool
 	// yieldAfter ends a pass that only waits, so that the next one can look for drift.
 	yieldAfter time.Duration
 	// admit is asked under the lease whether the pass may begin.
@@ -181,6 +188,9 @@ func (r *Reconciler) Apply(ctx context.Context, desired *Desired, options Option
 	}
 	if err := conclude(ctx); err != nil {
 		result.Condition, result.Err = state.Failed, errors.Join(result.Err, err)
+	}
+	if head.confirmed && result.Condition == state.InSync {
+		result.epoch, _ = r.Store.Epoch(ctx, desired.Name) // without it, the next pass is not excused
 	}
 	return result
 }

@@ -91,7 +91,9 @@ func (d *Daemon) upToDate(ctx context.Context, checkout *Checkout, stack *source
 // reshare calls for a pass over each stack that has come to this daemon or left it.
 func (d *Daemon) reshare() {
 	for _, w := range d.workers {
-		w.due = w.due || w.awaited || w.elsewhere == d.Tends(w.name)
+		if w.awaited || w.elsewhere == d.Tends(w.name) {
+			w.call()
+		}
 	}
 }
 
@@ -105,12 +107,10 @@ func (d *Daemon) remirror(names map[string]bool) {
 // mirror stands in for a pass over a stack that another daemon tends.
 func (d *Daemon) mirror(ctx context.Context, w *worker) {
 	checkout, removal := d.checkout, d.checkout.stack(w.name) == nil
-	w.due, w.overdue, w.setbacks, w.logged = false, false, nil, ""
-	ctx, w.stop = context.WithCancel(ctx)
-	go func() {
-		defer func() { d.ended <- w }()
-		w.outcome = outcome{checkout: checkout, result: d.reflect(ctx, checkout, w.name, removal), removal: removal, mirrored: true}
-	}()
+	w.setbacks, w.logged = nil, ""
+	d.start(ctx, w, func(ctx context.Context) outcome {
+		return outcome{checkout: checkout, result: d.reflect(ctx, checkout, w.name, removal), removal: removal, mirrored: true}
+	})
 }
 
 // reflect returns nil until a pass over the checkout's revision has ended.

@@ -72,7 +72,8 @@ func (w *worker) stir() bool {
 	if !w.due || w.stop == nil {
 		w.calmAt = w.calmAt.Add(stirGap) // all that happens during one pass calls for only one more
 	}
-	w.due, w.overdue = true, w.overdue || !w.due // a repair need not wait for the stacks upstream
+	w.overdue = w.overdue || !w.due // a repair need not wait for the stacks upstream
+	w.call()
 	nudge(w.stirred)
 	return true
 }

@@ -33,14 +33,16 @@ func (c *Checkout) names() (names []string) {
 func (d *Daemon) collectWishes() {
 	for _, w := range d.workers {
 		if ticket := d.checkout.ticket(w.name); ticket > w.ticket {
-			w.ticket, w.due, w.setbacks = ticket, true, nil
+			w.ticket, w.setbacks = ticket, nil
+			w.call()
 			nudge(w.stirred)
 		}
 		if w.result == nil || w.stop != nil {
 			continue
 		}
 		if until := &w.acting().heldUntil; !until.IsZero() && !time.Now().Before(*until) {
-			*until, w.due = time.Time{}, true
+			*until = time.Time{}
+			w.call()
 		}
 	}
 }

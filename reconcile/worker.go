@@ -17,6 +17,9 @@ type worker struct {
 	abandoned *state.Stack // set once it has left the repository
 
 	due, overdue bool
+	called       bool               // the pass that is due has a cause, so it is neither excused nor kept behind routine ones
+	since        time.Time          // it has to see what happened until then
+	answering    bool               // the pass that runs was called
 	stop         context.CancelFunc // set while a pass runs
 	outcome      outcome            // belongs to that pass until it has ended
 	stirred      chan struct{}      // tells that pass of events
@@ -27,6 +30,7 @@ type worker struct {
 
 	checkout *Checkout // of the latest pass that ran to its end
 	result   *Result
+	memory   *memory
 	setbacks map[string]setback // by slot
 	relapses relapses
 	approval string // the hash of the one last acted on
@@ -37,6 +41,7 @@ type worker struct {
 type outcome struct {
 	checkout *Checkout
 	result   *Result // nil if the pass was interrupted
+	memory   *memory
 	removal  bool
 	mirrored bool // the pass was another daemon's
 }
@@ -52,11 +57,27 @@ func newSetback(rest time.Duration, err error) setback {
 	return setback{err: err, rest: rest, until: time.Now().Add(rest - rand.N(rest/4+1))}
 }
 
+// remind makes a routine pass due.
+func (w *worker) remind(since time.Time) {
+	if w.due = true; since.After(w.since) {
+		w.since = since
+	}
+}
+
+func (w *worker) call() {
+	w.remind(time.Now())
+	w.called = true
+}
+
+func (w *worker) isBusy() bool { return w.due || w.stop != nil || w.awaited }
+
 // restart gives a new revision a clean slate, at once.
-func (w *worker) restart() {
-	w.due, w.overdue, w.setbacks = true, false, nil
+func (w *worker) restart(since time.Time) {
+	w.remind(since)
+	w.overdue, w.setbacks = false, nil
 	if w.stop != nil {
 		w.stop()
+		w.called = w.called || w.answering
 	}
 }
 
@@ -66,6 +87,16 @@ func (w *worker) acting() *Result {
 		return w.result.Repair
 	}
 	return w.result
+}
+
+// withoutPlans returns what a worker needs of a result until the next.
+func (r *Result) withoutPlans() *Result {
+	if r == nil {
+		return nil
+	}
+	slim := *r
+	slim.Plan, slim.expanded, slim.last, slim.PolicyInput, slim.Repair = nil, nil, nil, nil, r.Repair.withoutPlans()
+	return &slim
 }
 
 // resting returns the failures that it is too soon to try again.

@@ -40,15 +40,19 @@ type Recorder struct {
 	fsys  fs.FS
 	mutex sync.Mutex
 	files Files
+	asked map[string]bool
 }
 
 // Record returns a Recorder that reads from fsys.
-func Record(fsys fs.FS) *Recorder { return &Recorder{fsys: fsys, files: Files{}} }
+func Record(fsys fs.FS) *Recorder {
+	return &Recorder{fsys: fsys, files: Files{}, asked: map[string]bool{}}
+}
 
 // Open implements fs.FS.
 func (r *Recorder) Open(name string) (fs.File, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
+	r.asked[name] = true
 	if _, recorded := r.files[name]; !recorded {
 		if info, err := fs.Stat(r.fsys, name); err != nil || info.IsDir() {
 			return r.fsys.Open(name)
@@ -67,4 +71,11 @@ func (r *Recorder) Files() Files {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	return maps.Clone(r.files)
+}
+
+// Asked returns, sorted, the names that anyone has tried to open, whether or not there is such a file.
+func (r *Recorder) Asked() []string {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return slices.Sorted(maps.Keys(r.asked))
 }

@@ -28,6 +28,7 @@ type app struct {
 	sharing  sharingFlags
 	stacks   []string
 	cloud    string
+	pace     openstack.Pace
 	format   string
 	policy   string
 	mandate  mandateFlag
@@ -47,6 +48,8 @@ func (a *app) register(root *cobra.Command) {
 	a.sharing.register(flags)
 	flags.StringSliceVar(&a.stacks, "stack", nil, "the stack to work on; may be repeated")
 	flags.StringVar(&a.cloud, "os-cloud", "", "entry of clouds.yaml for stacks that name none (default $OS_CLOUD)")
+	flags.Var(atLeastOne(&a.pace.InFlight, openstack.DefaultInFlight), "os-concurrency", "most requests at a time to each service of a cloud")
+	flags.Var(atLeastOne(&a.pace.PerSecond, 200), "os-rate", "most requests a second to each service of a cloud")
 	a.allow.register(flags)
 	a.secrets.register(flags)
 	flags.Var(positive(&a.timeout, time.Hour), "timeout", "longest wait for one object")
@@ -76,7 +79,7 @@ func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconcil
 	}
 	limits := a.limits()
 	return &reconcile.Reconciler{
-		Catalog: catalog(openstack.Options{Guests: hub, Limits: limits}, a.scripts.provider(store), a.libvirt.provider(limits)),
+		Catalog: catalog(openstack.Options{Guests: hub, Limits: limits, Pace: a.pace}, a.scripts.provider(store), a.libvirt.provider(limits)),
 		Store:   store, Cloud: a.defaultCloud(), Limits: limits,
 		Audit: a.policy == "audit", Mandate: a.mandate.Mandate, Fetch: source.Fetcher(limits.Downloads), Timeout: a.timeout,
 		Secret: a.secrets.reader(), Decrypt: a.secrets.keys().Open,

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,5 +51,25 @@ func (s *span) Set(text string) error {
 		return errors.New("it is a time above zero with its unit, such as 90s, 5m or 2h")
 	}
 	*s = span(parsed)
+	return nil
+}
+
+// amount is a flag for a whole number above zero.
+type amount int
+
+func atLeastOne(target *int, initial int) *amount {
+	*target = initial
+	return (*amount)(target)
+}
+
+func (a *amount) String() string { return strconv.Itoa(int(*a)) }
+func (a *amount) Type() string   { return "int" }
+
+func (a *amount) Set(text string) error {
+	parsed, err := strconv.Atoi(text)
+	if err != nil || parsed <= 0 {
+		return errors.New("it is a whole number above zero")
+	}
+	*a = amount(parsed)
 	return nil
 }

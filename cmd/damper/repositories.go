@@ -25,16 +25,20 @@ var daemonWide = []string{"state", "state-key", "local-dir", "lease", "stack", "
 type repositoryFlags struct {
 	git       git.Options
 	tokenFile string
-	interval  time.Duration
-	bot       botFlags
+	cadence
+	bot botFlags
 }
 
-func (f *repositoryFlags) register(cmd *cobra.Command, interval time.Duration) {
+// cadence may be set for all repositories, and for each.
+type cadence struct{ interval, glance time.Duration }
+
+func (f *repositoryFlags) register(cmd *cobra.Command, initial cadence) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.git.URL, "repo", "", "URL of a git repository, or a local repository or folder")
 	flags.StringVar(&f.git.Branch, "branch", "", "branch to follow (default: the repository's own)")
 	flags.StringVar(&f.git.Tag, "tag", "", "in place of a branch, follow the highest version among the tags that match, such as 'v1.*'")
-	flags.Var(positive(&f.interval, interval), "interval", "time between polls of git, and between looks for drift")
+	flags.Var(positive(&f.interval, initial.interval), "interval", "time between polls of git, and between passes over a stack")
+	flags.Var(positive(&f.glance, initial.glance), "drift-interval", "time between looks at OpenStack's listings for drift")
 	flags.StringVar(&f.tokenFile, "git-token-file", "", "file with a token for https (default $DAMPER_GIT_TOKEN)")
 	flags.StringVar(&f.git.Username, "git-username", "", "user name that goes with the token")
 	flags.StringVar(&f.git.CAFile, "git-ca-file", "", "certificates to trust for https, besides the system's")
@@ -103,28 +107,28 @@ func (a *app) readRepositories(cmd *cobra.Command, f runFlags) ([]*repository, e
 	// One repository's token must not go to another's host.
 	var faults diag.List
 	own := &cobra.Command{}
-	new(repositoryFlags).register(own, 0)
+	new(repositoryFlags).register(own, cadence{})
 	own.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Name != "interval" && cmd.Flag(flag.Name).Value.String() != flag.DefValue {
+		if !strings.HasSuffix(flag.Name, "interval") && cmd.Flag(flag.Name).Value.String() != flag.DefValue {
 			faults.Addf(list.Pos, "with repositories, %s belongs in the entry of the one that it is for", configKey(flag.Name))
 		}
 	})
 	var repositories []*repository
 	for _, entry := range list.Value.Items() {
-		r, err := a.readRepository(entry, f.repository.interval)
+		r, err := a.readRepository(entry, f.repository.cadence)
 		repositories = append(repositories, r)
 		faults.Add(err)
 	}
 	return repositories, faults.Err()
 }
 
-func (a *app) readRepository(entry value.Value, interval time.Duration) (*repository, error) {
+func (a *app) readRepository(entry value.Value, initial cadence) (*repository, error) {
 	r := &repository{app: &app{}, pos: entry.Pos()}
 	if entry.Kind() != value.KindMap {
 		return r, diag.Errorf(r.pos, "expected a repository's settings, such as {repo: URL}, found %s", entry.Kind())
 	}
 	cmd := &cobra.Command{}
-	r.register(cmd, interval)
+	r.register(cmd, initial)
 	r.app.register(cmd)
 	*r.app, r.bot.listed = *a, true
 	var faults diag.List

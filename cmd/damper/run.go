@@ -36,7 +36,7 @@ func (a *app) daemonCommand() (*cobra.Command, *runFlags) {
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return readConfig(f.config, cmd.Flags()) },
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "YAML file whose keys are the names of these flags")
-	f.repository.register(cmd, time.Minute)
+	f.repository.register(cmd, cadence{interval: time.Minute, glance: 10 * time.Second})
 	f.repositories.register(cmd.Flags(), "repositories")
 	f.guests.register(cmd)
 	for _, part := range f.parts {

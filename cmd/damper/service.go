@@ -100,7 +100,7 @@ func (s *service) follow(repositories []*repository) error {
 		reconciler := r.app.reconciler(s.store, s.guests.hub)
 		s.onClose(reconciler.Catalog.Close)
 		reconciler.Deaf, reconciler.Events = s.guests.deaf, report.Log(log)
-		f := &follower{&reconcile.Daemon{Reconciler: reconciler, Source: r.source, Interval: r.interval, Log: log}, r}
+		f := &follower{&reconcile.Daemon{Reconciler: reconciler, Source: r.source, Interval: r.interval, Glance: r.glance, Log: log}, r}
 		s.followers = append(s.followers, f)
 		s.beside(f.Run)
 	}

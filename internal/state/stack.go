@@ -92,6 +92,14 @@ func (s *Store) Stack(ctx context.Context, name string) (*Stack, error) {
 	return nil, fmt.Errorf("%w: %s", ErrNoStack, name)
 }
 
+// Epoch returns a number that grows whenever the holder of a new lease writes to a stack. It is 0 if there is no such stack.
+func (s *Store) Epoch(ctx context.Context, name string) (epoch int64, err error) {
+	err = s.look(ctx, func(ctx context.Context) error {
+		return s.db.QueryRowContext(ctx, `SELECT COALESCE(MAX(epoch), 0) FROM stacks WHERE name = $1`, name).Scan(&epoch)
+	})
+	return epoch, err
+}
+
 // Stacks returns every stack, by name.
 func (s *Store) Stacks(ctx context.Context) ([]*Stack, error) {
 	return readAll[Stack](ctx, s, `SELECT body FROM stacks WHERE body IS NOT NULL ORDER BY name`)
