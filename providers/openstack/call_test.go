@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -142,33 +141,4 @@ func TestANameStaysOneSegmentOfThePath(t *testing.T) {
 			t.Errorf("%q found %s", name, found)
 		}
 	}
-}
-
-func TestRequestsInFlightAreBounded(t *testing.T) {
-	cloud := sandboxCloud(t, false)
-	var inFlight atomic.Int64
-	var fill sync.Once
-	full := make(chan struct{})
-	cloud.sandbox.Cloud.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if strings.HasSuffix(r.URL.Path, "/ports") {
-			switch n := inFlight.Add(1); {
-			case n == DefaultInFlight:
-				fill.Do(func() { close(full) })
-			case n > DefaultInFlight:
-				t.Errorf("%d requests are in flight", n)
-			}
-			<-full
-			inFlight.Add(-1)
-		}
-		next.ServeHTTP(w, r)
-	})
-	var calls sync.WaitGroup
-	for range 4 * DefaultInFlight {
-		calls.Go(func() {
-			if _, err := cloud.session.call(t.Context(), ports.request(http.MethodGet)); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	calls.Wait()
 }

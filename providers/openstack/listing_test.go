@@ -43,6 +43,25 @@ func TestReadersShareOneListing(t *testing.T) {
 	}
 }
 
+func TestAFewObjectsOfALongListingAreReadDirectly(t *testing.T) {
+	cloud := sandboxCloud(t, false)
+	var id string
+	for i := range 3*directCost - 1 { // with the sandbox's own, twenty pages
+		id = cloud.makeNetwork(t, fmt.Sprint(i))
+	}
+	var requests []int64
+	for _, batch := range []int{1, 1, 1, 1, 3} {
+		before := cloud.wire.reads.Load()
+		if _, err := cloud.session.read(t.Context(), networks, id, providers.Freshness{ListedSince: time.Now(), Batch: batch}); err != nil {
+			t.Fatal(err)
+		}
+		requests = append(requests, cloud.wire.reads.Load()-before)
+	}
+	if got := fmt.Sprint(requests); got != "[20 1 1 20 20]" {
+		t.Errorf("made %s requests; want a listing at first, and whenever direct ones would have cost as much", got)
+	}
+}
+
 func TestAListingIsNeverOlderThanOurWrites(t *testing.T) {
 	cloud := sandboxCloud(t, false)
 	s, ctx := cloud.session, t.Context()
