@@ -34,8 +34,11 @@ func (p *postgres) persist(ctx context.Context, call func(context.Context) error
 		}
 		now := time.Now()
 		p.outage.CompareAndSwap(nil, &now)
-		if _, doubt := errors.AsType[inDoubt](err); doubt || now.Sub(*cmp.Or(p.outage.Load(), &now)) > p.lease || !sleep(ctx, retryPause) {
+		if _, doubt := errors.AsType[inDoubt](err); doubt || now.Sub(*cmp.Or(p.outage.Load(), &now)) > p.lease {
 			return oneLine{err}
+		}
+		if !sleep(ctx, retryPause) {
+			return context.Cause(ctx)
 		}
 	}
 }
