@@ -7,6 +7,7 @@
 #repo: https://git.example.org/ops/cloud.git
 #branch: main
 #interval: 1m
+#drift_interval: 10s
 #git_token_file: credential:git-token
 
 # For a repository over SSH.

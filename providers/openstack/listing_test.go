@@ -46,18 +46,18 @@ func TestReadersShareOneListing(t *testing.T) {
 func TestAFewObjectsOfALongListingAreReadDirectly(t *testing.T) {
 	cloud := sandboxCloud(t, false)
 	var id string
-	for i := range 3*directCost - 1 { // with the sandbox's own, twenty pages
+	for i := range 3 * directCost { // with the sandbox's own, 21 pages
 		id = cloud.makeNetwork(t, fmt.Sprint(i))
 	}
 	var requests []int64
-	for _, batch := range []int{1, 1, 1, 1, 3} {
+	for _, batch := range []int{1, 1, 1, 1, 1, 4} {
 		before := cloud.wire.reads.Load()
 		if _, err := cloud.session.read(t.Context(), networks, id, providers.Freshness{ListedSince: time.Now(), Batch: batch}); err != nil {
 			t.Fatal(err)
 		}
 		requests = append(requests, cloud.wire.reads.Load()-before)
 	}
-	if got := fmt.Sprint(requests); got != "[20 1 1 20 20]" {
+	if got := fmt.Sprint(requests); got != "[21 1 1 1 21 21]" {
 		t.Errorf("made %s requests; want a listing at first, and whenever direct ones would have cost as much", got)
 	}
 }
