@@ -219,14 +219,7 @@ func (d domainDriver) Claim(_ context.Context, have providers.Instance, _ value.
 		}
 	}
 	if m.running != nil {
-		built := maps.Clone(orEmpty(notes.Built))
-		for name, digest := range notesIn(m.running).Built {
-			if digest != old.Built[name] { // it waits for a restart
-				built[name] = digest
-			}
-		}
-		m.notes = domainNotes{Mark: have.Mark, BootDisk: bootDiskOf(m.running), Built: built}
-		if err := m.saveNotes(); err != nil {
+		if err := m.claimRunning(old, notes); err != nil {
 			return providers.Receipt{}, err
 		}
 	}
@@ -234,4 +227,24 @@ func (d domainDriver) Claim(_ context.Context, have providers.Instance, _ value.
 	notes.addTo(m.applied)
 	m.noteApplied(m.applied)
 	return providers.Receipt{Private: m.private}, nil
+}
+
+// claimRunning takes the old and the new notes of the definition. What waited for a restart goes on waiting.
+func (m *machine) claimRunning(old, notes domainNotes) error {
+	if err := m.refresh(); err != nil {
+		return err
+	}
+	was := notesIn(m.running)
+	m.notes = domainNotes{Mark: notes.Mark, BootDisk: bootDiskOf(m.running), Built: maps.Clone(orEmpty(notes.Built)), Pending: digests{}}
+	for name, digest := range was.Built {
+		if digest != old.Built[name] {
+			m.notes.Built[name] = digest
+		}
+	}
+	for _, p := range domainParts {
+		if was.Pending[p.field] != "" {
+			_, _, m.notes.Pending[p.field] = m.gap(p, m.defined)
+		}
+	}
+	return m.saveNotes()
 }

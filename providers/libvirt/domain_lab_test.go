@@ -316,13 +316,16 @@ func TestDomainOnABridge(t *testing.T) {
 			"outputs: {ip: {value: {get_attr: [vm, ip]}}}")
 	}
 	b.Apply(with("wait_for_ip: false"))
+	b.shows("ip -br link show master br0", "vnet", "second")
 	// The bridge empties its table when its ports change.
 	b.sh("sleep 1; ip neigh replace 192.168.62.7 lladdr 52:54:00:aa:bb:cc dev br0 nud stale")
-	t.Log(b.sh("ip neigh; virsh domifaddr vm --source arp 2>&1 || true"))
+	if strings.Contains(b.sh("virsh domifaddr vm --source arp 2>&1 || true"), "wrong nlmsg len") {
+		b.fails(with("wait_for_ip: true"), "no DHCP lease, guest agent or ARP entry")
+		t.Skip("this libvirt cannot read the ARP table of this kernel")
+	}
 	template := with("wait_for_ip: true")
 	b.Apply(template)
 	b.notices(template, "")
-	b.shows("ip -br link show master br0", "vnet", "second")
 	if ip := b.Outputs().Get("ip").Text(); ip != "192.168.62.7" {
 		t.Errorf("the address is %q, want the one in the host's ARP table", ip)
 	}
