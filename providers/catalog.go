@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
 )
@@ -14,6 +16,8 @@ import (
 //
 //go:embed heat_types.txt
 var heatTypes string
+
+const keptHints = 256
 
 var barrier = &Kind{Type: graph.Barrier, Pure: true, Lenient: true}
 
@@ -25,6 +29,7 @@ type Catalog struct {
 	searchers map[Collection]Provider
 	watchers  []Watcher
 	providers []Provider
+	hints     *lru.Cache[string, string] // by unknown type, which templates tend to repeat
 }
 
 // NewCatalog indexes the kinds and collections of providers.
@@ -42,6 +47,7 @@ func NewCatalog(providers ...Provider) *Catalog {
 		}
 	}
 	c.names = slices.AppendSeq(strings.Fields(heatTypes), maps.Keys(c.kinds))
+	c.hints, _ = lru.New[string, string](keptHints) // it fails only for no size
 	return c
 }
 
@@ -65,7 +71,12 @@ func (c *Catalog) Kind(name string) (*Kind, error) {
 	if slices.Contains(c.names, name) {
 		return nil, diag.Unsupportedf(diag.Pos{}, "Damper cannot apply resources of type %s", name)
 	}
-	return nil, diag.Errorf(diag.Pos{}, "unknown resource type %q%s", name, diag.Suggest(name, c.names))
+	hint, ok := c.hints.Get(name)
+	if !ok {
+		hint = diag.Suggest(name, c.names)
+		c.hints.Add(name, hint)
+	}
+	return nil, diag.Errorf(diag.Pos{}, "unknown resource type %q%s", name, hint)
 }
 
 // IsTypo reports whether an unknown type is within two letters of a known one.

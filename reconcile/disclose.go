@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/damperhq/damper/internal/diag"
 	"github.com/damperhq/damper/internal/graph"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/reconcile/plan"
@@ -17,6 +18,7 @@ type evidence struct {
 	fsys    fs.FS
 	results []*Result
 	lines   map[string][]string // by file, once read
+	hidden  map[diag.Pos]bool   // the lines that give hidden parameters their values, once found
 }
 
 func (e *evidence) file(name string) []string {
@@ -44,6 +46,18 @@ func (e *evidence) parameters() (all []graph.Parameter) {
 		}
 	}
 	return all
+}
+
+func (e *evidence) setsHidden(file string, line int) bool {
+	if e.hidden == nil {
+		e.hidden = map[diag.Pos]bool{}
+		for _, p := range e.parameters() {
+			if p.Hidden {
+				e.hidden[diag.Pos{File: p.Value.Pos().File, Line: p.Value.Pos().Line}] = true
+			}
+		}
+	}
+	return e.hidden[diag.Pos{File: file, Line: line}]
 }
 
 // secrets returns what the revision marks as secret, and what policy found to be secrets in plain text.
@@ -163,9 +177,7 @@ func (r *Review) excerpt(head *evidence, f *Finding, unsure bool) string {
 		setsParameter && (unsure || IsFault(f.Finding) || strings.ContainsAny(rest, `{[\`) || suspect.MatchString(within)) ||
 		// A file of values has no section to tell it by, and broken syntax may stop at any line.
 		unsure && !strings.Contains(within+line, "resources") && !strings.Contains(within, "node_templates") && !strings.HasSuffix(f.File, "damper.yaml") ||
-		slices.ContainsFunc(head.parameters(), func(p graph.Parameter) bool {
-			return p.Hidden && p.Value.Pos().File == f.File && p.Value.Pos().Line == f.Line
-		})
+		head.setsHidden(f.File, f.Line)
 	switch {
 	case !risky || rest == "" && r.redactor.Text(key) == key:
 		return line

@@ -5,6 +5,7 @@
 package hot
 
 import (
+	"bytes"
 	"io/fs"
 	"regexp"
 
@@ -59,6 +60,9 @@ var versionLine = regexp.MustCompile(`(?m)(^\x{FEFF}?'?|")` + versionKey + `["']
 
 // IsTemplate reports whether data is meant to be a Heat template, even one with broken YAML.
 func IsTemplate(data []byte) bool {
+	if key := []byte("\n" + versionKey + ": "); bytes.HasPrefix(data, key[1:]) || bytes.Contains(data, key) {
+		return true // as nearly all are written, which spares parsing each twice
+	}
 	document, err := yaml.Parse("", data)
 	if err != nil {
 		return versionLine.Match(data)
