@@ -97,10 +97,7 @@ func (a *app) carryOut(cmd *cobra.Command, store *state.Store, job job) error {
 		return err
 	}
 	defer guests.close()
-	scripts, err := a.startScripts(cmd, store, false)
-	if err != nil {
-		return err
-	}
+	scripts := a.startScripts(cmd, store, false)
 	defer scripts.Close()
 	reconciler := a.reconciler(store, guests.hub)
 	reconciler.Deaf, reconciler.Wary = guests.deaf, true

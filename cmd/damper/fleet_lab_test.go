@@ -192,13 +192,13 @@ outputs: {net: {value: {get_resource: net}}}
 
 // manifest declares stacks of which every fourth uses the one before.
 func manifest(stacks int) string {
-	text := "stacks:\n"
+	var text strings.Builder
 	for i := range stacks {
-		if text += fmt.Sprintf("  s%d:\n    template: net.yaml\n", i); i%4 == 3 {
-			text += fmt.Sprintf("    parameters: {peer: {from_stack: [s%d, net]}}\n", i-1)
+		if fmt.Fprintf(&text, "  s%d:\n    template: net.yaml\n", i); i%4 == 3 {
+			fmt.Fprintf(&text, "    parameters: {peer: {from_stack: [s%d, net]}}\n", i-1)
 		}
 	}
-	return text
+	return "stacks:\n" + text.String()
 }
 
 func TestTheThirdDaemonFinishesForOneKilledAndOneFrozen(t *testing.T) {

@@ -227,15 +227,16 @@ func commitAll(t *testing.T, dir string) {
 func showAll(t *testing.T, fsys fs.FS, dir string) string {
 	reconciler, checkout := new(app).reconciler(nil, nil), &reconcile.Checkout{Repository: source.LoadWithin(fsys, dir), FS: fsys}
 	results, err := reconciler.Each(t.Context(), checkout, nil, func(d *reconcile.Desired) *reconcile.Result { return reconciler.Check(t.Context(), d) })
-	shown := fmt.Sprintln(err, checkout.Err)
+	var shown strings.Builder
+	fmt.Fprintln(&shown, err, checkout.Err)
 	for _, result := range results {
-		if shown += fmt.Sprintln(result.Stack, result.Err, result.Warnings, result.Findings, result.Outputs); result.Plan != nil {
+		if fmt.Fprintln(&shown, result.Stack, result.Err, result.Warnings, result.Findings, result.Outputs); result.Plan != nil {
 			for _, change := range result.Plan.Changes {
-				shown += fmt.Sprintln(change.Address, change.Want.Properties.Reveal())
+				fmt.Fprintln(&shown, change.Address, change.Want.Properties.Reveal())
 			}
 		}
 	}
-	return shown
+	return shown.String()
 }
 
 func TestALinkCannotMoveTheTopOfTheRepository(t *testing.T) {

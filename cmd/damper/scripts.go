@@ -37,12 +37,12 @@ func (f *scriptFlags) provider(store *state.Store) *script.Provider {
 }
 
 // startScripts comes before the reconciler of a command that applies. Close the result before the store.
-func (a *app) startScripts(cmd *cobra.Command, store *state.Store, unattended bool) (*script.Provider, error) {
+func (a *app) startScripts(cmd *cobra.Command, store *state.Store, unattended bool) *script.Provider {
 	options := a.scripts.options
 	options.Store, options.Timeout, options.Unattended, options.Limits = store, a.timeout, unattended, a.limits()
 	options.Private = slices.Concat(options.Private, credentialFiles(cmd.Flags()), []string{store.Dir(), store.KeyFile()})
 	a.scripts.started = script.New(options)
-	return a.scripts.started, nil
+	return a.scripts.started
 }
 
 // credentialFiles returns the files and folders with secrets that the operator has named. It goes

@@ -90,9 +90,7 @@ func (s *service) follow(repositories []*repository) error {
 	}
 	for _, r := range repositories {
 		r.app.scripts.options.Private = credentials
-		if _, err := r.app.startScripts(s.cmd, s.store, true); err != nil {
-			return r.blame(err)
-		}
+		r.app.startScripts(s.cmd, s.store, true)
 		log := s.log
 		if len(repositories) > 1 {
 			log = log.With("repo", r.source.Origin())
@@ -124,16 +122,5 @@ func (s *service) relaySignals(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-// onPassed adds to those that hear of each pass that this daemon ran to its end. hear must not block.
-func (f *follower) onPassed(hear func(revision string, result *reconcile.Result)) {
-	earlier := f.Passed
-	f.Passed = func(revision string, result *reconcile.Result) {
-		if earlier != nil {
-			earlier(revision, result)
-		}
-		hear(revision, result)
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,18 +112,15 @@ func (s *service) statusLine(ctx context.Context, refusal *error) string {
 	for _, condition := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[condition], condition))
 	}
-	line := "Stacks: " + strings.Join(parts, ", ")
-	if len(parts) == 0 {
-		line += "none"
-	}
+	sentences := []string{"Stacks: " + cmp.Or(strings.Join(parts, ", "), "none")}
 	sources, _ := reconcile.Followed(ctx, s.store) // the state has just answered
 	for _, source := range sources {
 		if len(source.Problems) > 0 {
-			line += ". Source: " + source.Problems[0]
+			sentences = append(sentences, "Source: "+source.Problems[0])
 		}
 	}
 	if refusal != nil && *refusal != nil {
-		line += ". Reload refused: " + (*refusal).Error()
+		sentences = append(sentences, "Reload refused: "+(*refusal).Error())
 	}
-	return line
+	return strings.Join(sentences, ". ")
 }

@@ -23,7 +23,7 @@ func record(file, message string) {
 
 // systemd listens where a daemon sends its notifications.
 func systemdCmd(ts *testscript.TestScript, _ bool, _ []string) {
-	dir, err := os.MkdirTemp("", "notify") //nolint:usetesting // a socket's path must be short
+	dir, err := os.MkdirTemp("", "notify") // a socket's path must be short
 	ts.Check(err)
 	socket, err := net.ListenPacket("unixgram", filepath.Join(dir, "s"))
 	ts.Check(err)

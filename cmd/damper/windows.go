@@ -40,7 +40,7 @@ func periodFlags(flags *pflag.FlagSet) func() (*window.Period, error) {
 	flags.StringVar(&spec.Zone, "zone", "", "")
 	flags.StringVar(&spec.Reason, "reason", "", "")
 	flags.BoolVar(&spec.Repair, "repair", false, "")
-	return func() (*window.Period, error) { return spec.Period() }
+	return func() (*window.Period, error) { return spec.Period() } //nolint:gocritic // spec.Period would copy spec before it is set
 }
 
 func (c *calendar) attach(s *service) error {

@@ -110,14 +110,15 @@ func (f *Folder) addTemplate(file string, template value.Value, text string, l *
 // portable returns a registry without what Damper has no use for.
 func (f *Folder) portable(registry value.Value) value.Value {
 	for _, entry := range registry.Entries() {
-		if entry.Key == "hooks" || entry.Key == "restricted_actions" {
+		switch {
+		case entry.Key == "hooks" || entry.Key == "restricted_actions":
 			note := entry.Key + " are left out of " + environmentFile + "; a stack's mode and policy do their job"
 			if registry = registry.Without(entry.Key); !slices.Contains(f.Notes, note) {
 				f.Notes = append(f.Notes, note)
 			}
-		} else if entry.Key == entry.Value.Text() { // Heat registers each nested template under its own name
+		case entry.Key == entry.Value.Text(): // Heat registers each nested template under its own name
 			registry = registry.Without(entry.Key)
-		} else if entry.Value.Kind() == value.KindMap {
+		case entry.Value.Kind() == value.KindMap:
 			registry = registry.With(entry.Key, f.portable(entry.Value))
 		}
 	}

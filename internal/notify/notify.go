@@ -86,7 +86,7 @@ func (c *Courier) round(ctx context.Context) error {
 // deliver moves the target from told past an event, and reports whether it has.
 func (c *Courier) deliver(ctx context.Context, told int64, event api.Event) (bool, error) {
 	if ctx.Err() != nil {
-		return false, nil //nolint:nilerr // the daemon is stopping
+		return false, nil // the daemon is stopping
 	}
 	// The time runs from before the claim, so a daemon that is frozen past its claim sends nothing when it wakes.
 	ctx = context.WithoutCancel(ctx)

@@ -48,7 +48,7 @@ func Move(ctx context.Context, dir, keyFile, url string) (Moved, error) {
 	if err != nil {
 		return Moved{}, err
 	}
-	defer target.close() //nolint:errcheck // all has been committed, or has failed, by then
+	defer target.close() // all has been committed, or has failed, by then
 	old := &Store{}
 	if err := old.open(ctx, dir, cmp.Or(keyFile, filepath.Join(dir, defaultKeyFile))); err != nil {
 		return Moved{}, fmt.Errorf("open the state in %s: %w", dir, err)

@@ -39,7 +39,7 @@ func (p *postgres) hear(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	defer conn.Close(ctx) //nolint:errcheck // it is lost, or no longer needed
+	defer conn.Close(ctx) // it is lost, or no longer needed
 	if _, err := conn.Exec(ctx, `LISTEN `+channel); err != nil {
 		return
 	}

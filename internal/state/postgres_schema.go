@@ -27,7 +27,7 @@ func (p *postgres) opening(ctx context.Context, change func() error) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close(ctx) //nolint:errcheck // the lock goes with the connection, however that ends
+	defer conn.Close(ctx) // the lock goes with the connection, however that ends
 	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1)`, openingLock); err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (h *history) crash(t *testing.T, s stop, n int) (hit int64) {
 	h.live(t, fmt.Sprint(s.name, " ", n), *firstSeed, func(l *life) {
 		for i, p := range h.phases {
 			if i > 0 && !s.reaches(h.phases[i:], n-1) { // the rest is too short to be hit, even with one write more
-				l.mustConverge(phase{}, 1)
+				l.mustConverge(phase{})
 				return
 			}
 			l.enter(p)
@@ -100,7 +100,7 @@ func (h *history) crash(t *testing.T, s stop, n int) (hit int64) {
 					l.attempt(p, trouble{}) // which the write may overtake, and so fail or undo
 					time.Sleep(2 * delay)
 				}
-				l.mustConverge(p, 1)
+				l.mustConverge(p)
 			}
 			l.verify(p)
 		}
@@ -156,7 +156,7 @@ func (l *life) changeMind(phases []phase, s stop, n int, next phase) {
 	last := phases[len(phases)-1]
 	for _, p := range phases[:len(phases)-1] {
 		l.enter(p)
-		l.mustConverge(p, 1)
+		l.mustConverge(p)
 		all(p.check)(l.conformance)
 	}
 	l.enter(last)
@@ -166,10 +166,10 @@ func (l *life) changeMind(phases []phase, s stop, n int, next phase) {
 	if s.fate == killedInFlight {
 		time.Sleep(2 * delay)
 	}
-	l.mustConverge(next, 1)
+	l.mustConverge(next)
 	next.check = nil // it may count on what the phase before would have done
 	l.verify(next, "Renewed", "Jobs")
-	l.mustConverge(phase{}, 1)
+	l.mustConverge(phase{})
 }
 
 func sized(sample, whole int) int {
@@ -210,7 +210,7 @@ func TestTwoProcessesTakeTurns(t *testing.T) {
 				l.Fatalf("the writes came in the turns %v", turns)
 			}
 			l.verify(h.phases[turns[1]], "Renewed")
-			l.mustConverge(phase{}, 1)
+			l.mustConverge(phase{})
 		})
 	}
 }

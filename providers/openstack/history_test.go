@@ -115,7 +115,7 @@ func newHistory(t *testing.T, each conformanceCase) *history {
 		for i := range h.phases {
 			p := &h.phases[i]
 			l.enter(*p)
-			l.mustConverge(*p, 1)
+			l.mustConverge(*p)
 			p.writes, p.cloudWrites, p.outcome = l.process.writes, l.process.cloudWrites, l.outcome()
 			all(p.check)(l.conformance)
 			l.expectImplied(*p)
@@ -231,18 +231,11 @@ func (l *life) attempt(p phase, in trouble) *reconcile.Result {
 	return l.stack.Converge(ctx, l.source(p.template))
 }
 
-// mustConverge allows a number of passes, a minute apart.
-func (l *life) mustConverge(p phase, passes int) {
+// mustConverge allows one pass.
+func (l *life) mustConverge(p phase) {
 	l.Helper()
-	for {
-		result := l.attempt(p, trouble{})
-		if result.Condition == state.InSync {
-			return
-		}
-		if passes--; passes == 0 {
-			l.Fatalf("%s: the stack is %s: %v", l.phase, result.Condition, result.Err)
-		}
-		time.Sleep(time.Minute)
+	if result := l.attempt(p, trouble{}); result.Condition != state.InSync {
+		l.Fatalf("%s: the stack is %s: %v", l.phase, result.Condition, result.Err)
 	}
 }
 

@@ -249,11 +249,11 @@ func TestAnotherStacksServerGroupIsNotAdopted(t *testing.T) {
 		other := stacktest.NewIn(l.T, nil, l.name)
 		other.Reconciler = l.stack.Reconciler
 		other.Apply(l.source(template))
-		l.mustConverge(h.phases[0], 1)
+		l.mustConverge(h.phases[0])
 		if l.stack.ID("group") == other.ID("group") {
 			l.Error("the stacks have one group")
 		}
-		l.mustConverge(phase{}, 1)
+		l.mustConverge(phase{})
 		other.Destroy()
 	})
 }

@@ -238,7 +238,7 @@ func (w *weather) endure(p phase) {
 			break
 		}
 	}
-	w.mustConverge(p, 1)
+	w.mustConverge(p)
 	w.verify(p)
 }
 
@@ -257,7 +257,7 @@ func TestAFullDisk(t *testing.T) {
 					} else {
 						refused.Add(l.failCommits(p, 1+dice.IntN(max(1, p.writes)), 1+dice.IntN(3)*dice.IntN(20)))
 					}
-					l.mustConverge(p, 1)
+					l.mustConverge(p)
 					l.verify(p)
 				}
 				schedules.Add(1)

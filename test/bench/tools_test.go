@@ -115,14 +115,15 @@ func (h heat) on(action string, args ...string) (cost, error) {
 	before, began := h.services(), time.Now()
 	spent, err := h.attempt(os.Getenv("LAB"), slices.Concat([]string{"run", "env", "OS_CLOUD=" + labCloud, "openstack", "stack", action, "fleet"}, args)...)
 	h.await("Heat is done", 500*time.Millisecond, func() bool {
-		for _, stack := range h.List("orchestration/stacks?name=fleet") {
-			status := fmt.Sprint(stack["stack_status"])
-			if strings.HasSuffix(status, "_FAILED") {
-				err = fmt.Errorf("%s: %s", status, stack["stack_status_reason"])
-			}
-			return err != nil || status == strings.ToUpper(action)+"_COMPLETE"
+		stacks := h.List("orchestration/stacks?name=fleet")
+		if len(stacks) == 0 {
+			return true
 		}
-		return true
+		status := fmt.Sprint(stacks[0]["stack_status"])
+		if strings.HasSuffix(status, "_FAILED") {
+			err = fmt.Errorf("%s: %s", status, stacks[0]["stack_status_reason"])
+		}
+		return err != nil || status == strings.ToUpper(action)+"_COMPLETE"
 	})
 	after := h.services()
 	return cost{seconds: time.Since(began).Seconds(), cpu: spent.cpu + after.cpu - before.cpu, mebibytes: after.mebibytes}, err
