@@ -60,6 +60,8 @@ func (r *Reconciler) complete(d *Desired, checkout *Checkout, stack *source.Stac
 		for _, fault := range diag.Split(d.compile(recorder, checkout.AllowUnset || stack.Err != nil, suppliers{fetch, r.secret, r.Decrypt})) {
 			if stack.Err == nil || fault.Pos.Line > 0 { // damper.yaml has said where it names a missing file
 				faults.AddAt(stack.Pos, "", fault)
+			} else if fault.Pos.File == stack.Template {
+				d.program = nil // whose plan would say so again
 			}
 		}
 		d.Inputs.Files, d.asked = recorder.Files(), recorder.Asked()

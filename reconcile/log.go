@@ -11,7 +11,8 @@ func (d *Daemon) logOutcome(w *worker, ended outcome) {
 	}
 	log := d.Log.With("stack", w.name, "revision", short(ended.checkout.Revision))
 	summary := hash([]any{result.Condition, problems, result.violations(), lines(result.Notices), summarize(result.Pending), ended.checkout.Revision})
-	if summary == w.logged && len(result.Made) == 0 {
+	if summary == w.logged && len(result.Made) == 0 || ended.excused {
+		w.logged = summary
 		log.Debug("nothing new", "condition", result.Condition)
 		return
 	}

@@ -23,6 +23,7 @@ type job struct {
 	upstream  map[string]*Result
 	last      *memory
 	options   Options
+	excused   bool
 }
 
 func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Result) {
@@ -45,7 +46,7 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 		if result = j.settle(result); ctx.Err() != nil || result == nil {
 			return outcome{}
 		}
-		return outcome{checkout: j.checkout, result: result, memory: memory, removal: j.stack == nil}
+		return outcome{checkout: j.checkout, result: result, memory: memory, excused: j.excused, removal: j.stack == nil}
 	})
 }
 
@@ -77,9 +78,9 @@ func (j *job) work(ctx context.Context) (*Result, *memory) {
 	case !j.last.buildsTheSame(basis, j.checkout):
 		j.options.hurry, j.options.since = true, time.Now().Add(-recently)
 	case desired.faults == nil && desired.blocked == nil:
-		if excused := j.excuse(ctx, desired, basis); excused != nil {
-			result := *excused.calm.result
-			return &result, excused
+		if next := j.excuse(ctx, desired, basis); next != nil {
+			j.excused = true
+			return next.calm.result, next
 		}
 	}
 	result := j.inTurn(ctx, func() *Desired { return j.complete(desired, j.checkout, j.stack) })

@@ -43,6 +43,7 @@ type outcome struct {
 	result   *Result // nil if the pass was interrupted
 	memory   *memory
 	removal  bool
+	excused  bool
 	mirrored bool // the pass was another daemon's
 }
 
