@@ -54,7 +54,7 @@ func BenchmarkThousandStacks(b *testing.B) {
 		d.damper("resume", "--stack", "stack-500")
 		p.see(card("stack-500", "in-sync"))
 	})
-	p.press("/")
+	p.startSearch()
 	measure("keystroke", 4, func() {
 		for _, key := range "50\b\b" {
 			p.press(string(key))

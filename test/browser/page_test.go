@@ -78,7 +78,7 @@ func TestAnOperatorApprovesAPlanAndSeesItApplied(t *testing.T) {
 	p.seeCount(".wire", 1)
 	p.showTab("outputs")
 	p.see("tr", "name", "second")
-	p.see("tr", "password", "secret")
+	p.see("tr", "password", "******")
 	p.showTab("timeline")
 	p.see(`[data-kind="approved"]`, "ada")
 	p.see(`[data-kind="applied"]`)
@@ -223,7 +223,8 @@ func TestKeysWorkAndUpdatesKeepFocusAndScroll(t *testing.T) {
 		t.Errorf("an update scrolled from %v to %v", scroll, now)
 	}
 
-	p.press("/stack-")
+	p.startSearch()
+	p.press("stack-")
 	d.write("damper.yaml", manyStacks(45, func(i int) bool { return i == 31 }))
 	p.see(card("stack-31", "invalid"))
 	p.press("3")

@@ -152,6 +152,13 @@ func (p *tab) press(keys string) {
 	p.do(chromedp.KeyEvent(keys))
 }
 
+// startSearch takes the slash back, which chromedp types even where the page has prevented that.
+func (p *tab) startSearch() {
+	p.t.Helper()
+	p.press("/\b")
+	p.seeFocus("#search")
+}
+
 func (p *tab) showTab(id string) {
 	p.t.Helper()
 	p.click(`.tabs a[href$="/` + id + `"]`)
