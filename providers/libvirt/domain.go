@@ -108,15 +108,6 @@ func memoryField(name, doc string) providers.Field {
 	return field
 }
 
-func between(least, most int64) func(value.Value) (value.Value, error) {
-	return func(v value.Value) (value.Value, error) {
-		if v.Int() < least || v.Int() > most {
-			return v, fmt.Errorf("%s is not between %d and %d", v, least, most)
-		}
-		return v, nil
-	}
-}
-
 var (
 	wordPattern   = regexp.MustCompile(`^[\w.+-]*$`)
 	targetPattern = regexp.MustCompile(`^([vsh]d[a-z]{1,2})?$`)

@@ -44,6 +44,15 @@ func optional(s string) value.Value {
 	return value.String(s)
 }
 
+func between(least, most int64) func(value.Value) (value.Value, error) {
+	return func(v value.Value) (value.Value, error) {
+		if v.Int() < least || v.Int() > most {
+			return v, fmt.Errorf("%s is not between %d and %d", v, least, most)
+		}
+		return v, nil
+	}
+}
+
 func cleanURI(v value.Value) (value.Value, error) {
 	uri := strings.TrimSpace(v.Text())
 	if uri == "" {

@@ -165,15 +165,6 @@ func (h *host) runningDomain(match func(*libvirtxml.DomainDeviceList) bool) (*vi
 	return nil, err
 }
 
-// parsed reads the answer of a call for an XML document: parsed[libvirtxml.Network](h.NetworkGetXMLDesc(network, 0)).
-func parsed[T any](document string, err error) (*T, error) {
-	result := new(T)
-	if err == nil {
-		err = xml.Unmarshal([]byte(document), result)
-	}
-	return result, err
-}
-
 // flag is a boolean as libvirt's calls take it.
 func flag(on bool) int32 {
 	if on {

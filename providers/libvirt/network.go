@@ -16,7 +16,7 @@ var networkFields = []providers.Field{
 	{Name: "bridge", Doc: "The name of its bridge; by default libvirt chooses one.", Clean: cleanDevice, Computed: true, Cost: providers.Update},
 	{Name: "forward_device", Doc: "The only interface of the host through which `nat` and `route` send traffic.", Clean: cleanDevice, Cost: providers.Update},
 	{Name: "domain", Doc: "The DNS domain of its guests.", Clean: cleanHostName, Cost: providers.Update},
-	{Name: "mtu", Type: providers.Integer, Doc: "The MTU of its bridge.", Clean: cleanMTU, Cost: providers.Update},
+	{Name: "mtu", Type: providers.Integer, Doc: "The MTU of its bridge.", Clean: between(68, 65535), Cost: providers.Update},
 	{Name: "subnets", Type: providers.List, Doc: "Its IPv4 and IPv6 ranges. One of each family can have DHCP.", Cost: providers.Update, Item: &subnetField},
 	autostartField,
 	{Name: "xml", Doc: "A whole `<network>` document, over which the other properties are laid.", Clean: cleanNetworkXML, Cost: providers.Update},
@@ -113,11 +113,4 @@ func cleanHostName(v value.Value) (value.Value, error) {
 		return v, fmt.Errorf("%s is not a DNS name", v)
 	}
 	return optional(v.Text()), nil
-}
-
-func cleanMTU(v value.Value) (value.Value, error) {
-	if v.Int() < 68 || v.Int() > 65535 {
-		return v, fmt.Errorf("%s is not between 68 and 65535", v)
-	}
-	return v, nil
 }

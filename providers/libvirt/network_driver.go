@@ -2,7 +2,6 @@ package libvirt
 
 import (
 	"context"
-	"encoding/xml"
 	"fmt"
 	"slices"
 
@@ -242,16 +241,12 @@ func dhcpEdits(live, defined *libvirtxml.Network) []dhcpEdit {
 
 // edits returns an edit like model for each entry that is not among others.
 func edits[T any](model dhcpEdit, entries, others []T) (all []dhcpEdit) {
-	spell := func(entry T) string {
-		document, _ := xml.Marshal(entry) // it has just been read
-		return string(document)
-	}
 	known := map[string]bool{}
 	for _, other := range others {
-		known[spell(other)] = true
+		known[xmlOf(other)] = true
 	}
 	for _, entry := range entries {
-		if model.entry = spell(entry); !known[model.entry] {
+		if model.entry = xmlOf(entry); !known[model.entry] {
 			all = append(all, model)
 		}
 	}

@@ -3,7 +3,6 @@ package libvirt
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"net"
@@ -30,8 +29,8 @@ func cleanNetworkXML(v value.Value) (value.Value, error) {
 	if err != nil {
 		return v, err
 	}
-	before, _ := parsed[element](v.Text(), nil)
-	after, _ := parsed[element](kept, nil)
+	before, _ := parsed[markup](v.Text(), nil)
+	after, _ := parsed[markup](kept, nil)
 	places := after.places("")
 	for _, place := range before.places("") {
 		if !slices.Contains(places, place) {
@@ -39,28 +38,6 @@ func cleanNetworkXML(v value.Value) (value.Value, error) {
 		}
 	}
 	return v, nil
-}
-
-// element is any piece of XML.
-type element struct {
-	XMLName    xml.Name
-	Attributes []xml.Attr `xml:",any,attr"`
-	Children   []element  `xml:",any"`
-}
-
-// places lists the paths of the elements and attributes within e.
-func (e element) places(parent string) []string {
-	path := parent + "/" + e.XMLName.Local
-	places := []string{path}
-	for _, attribute := range e.Attributes {
-		if attribute.Name.Space != "xmlns" && attribute.Name.Local != "xmlns" && attribute.Value != "" && attribute.Value != "0" {
-			places = append(places, path+"/@"+attribute.Name.Local)
-		}
-	}
-	for _, child := range e.Children {
-		places = append(places, child.places(path)...)
-	}
-	return places
 }
 
 // customNetwork returns the document of the property xml, or an empty one.
