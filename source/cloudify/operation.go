@@ -97,7 +97,7 @@ func (x *expansion) script(s step, inputs value.Value) (location, text value.Val
 	case name.Kind() != value.KindString:
 		x.faults.Addf(name.Pos(), "script_path: expected a path, found %s", name.Kind())
 	default:
-		_, content, err := x.blueprint.Resource(name.Text(), name.Pos())
+		content, err := x.blueprint.Resource(name.Text(), name.Pos())
 		if x.faults.AddAt(name.Pos(), "", err); err == nil {
 			return value.String(path.Clean(name.Text())), value.String(string(content))
 		}

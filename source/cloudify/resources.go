@@ -30,7 +30,7 @@ func gatherResources(fsys fs.FS, blueprint *dsl.Blueprint, pos diag.Pos, inputs 
 		}
 	}
 	if script := inputs.Get("script_path"); script.Kind() == value.KindString {
-		_, content, _ := blueprint.Resource(script.Text(), pos) // an expansion reports one that is missing
+		content, _ := blueprint.Resource(script.Text(), pos) // an expansion reports one that is missing
 		if g.tried[path.Clean(script.Text())] = true; asksForResource.Match(content) {
 			g.search(string(content))
 			g.searchValue(value.List(append(slices.Clip(properties), inputs)...))
@@ -96,7 +96,7 @@ func (g *gatherer) attach(name string, pos diag.Pos) {
 	if g.size > maxAttached {
 		return
 	}
-	_, content, err := g.blueprint.Resource(name, pos)
+	content, err := g.blueprint.Resource(name, pos)
 	if g.size += len(content); g.size > maxAttached {
 		err = diag.Errorf(pos, "with %s, the operation's files are larger than the limit of %d MiB", name, maxAttached>>20)
 	}

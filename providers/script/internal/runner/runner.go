@@ -88,21 +88,6 @@ func (r *Runner) Admit(task Task, inputs, properties, agent, host value.Value) e
 	return r.permit(s.login, s.login.hosts)
 }
 
-// Files lists the blueprint's files that a task is sure to read.
-func Files(task Task, inputs value.Value) []string {
-	s, _ := parse(task, inputs, value.Null, value.Null)
-	var files []string
-	if s.script.path != "" {
-		files = append(files, path.Clean(s.script.path))
-	}
-	for _, call := range s.terminal.calls {
-		if call.template != "" {
-			files = append(files, path.Clean(call.template))
-		}
-	}
-	return files
-}
-
 // owner is the instance on whose machine the operation belongs.
 func (j Job) owner() *Instance {
 	switch {

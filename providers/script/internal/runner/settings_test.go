@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -69,12 +68,5 @@ func TestCheck(t *testing.T) {
 		if !strings.Contains(got, test.want) || (got == "") != (test.want == "") || strings.Contains(got, "CANARY") {
 			t.Errorf("%s %s: got %q, want %q", test.inputs, test.agent, got, test.want)
 		}
-	}
-}
-
-func TestFiles(t *testing.T) {
-	got := append(Files(Script, sketch(`{"script_path": "./a/b.sh"}`)), Files(Terminal, sketch(`{"calls": [{"template": "c"}, {"template": "?"}]}`))...)
-	if !slices.Equal(got, []string{"a/b.sh", "c"}) {
-		t.Errorf("got %q", got)
 	}
 }

@@ -15,8 +15,6 @@ import (
 // Built-in names that have a meaning of their own.
 const (
 	Compute     = "cloudify.nodes.Compute"
-	DependsOn   = "cloudify.relationships.depends_on"
-	ConnectedTo = "cloudify.relationships.connected_to"
 	ContainedIn = "cloudify.relationships.contained_in"
 
 	// Lifecycle and RelationshipLifecycle start the full names of the operations that install and uninstall run.

@@ -9,14 +9,15 @@ import (
 	"github.com/damperhq/damper/source/internal/load"
 )
 
-// Resource returns a file that is named relative to the blueprint, such as a script, and its path in the repository.
-func (b *Blueprint) Resource(name string, at diag.Pos) (location string, content []byte, err error) {
-	if location, err = load.Locate(b.File, name); err == nil {
+// Resource returns a file that is named relative to the blueprint, such as a script.
+func (b *Blueprint) Resource(name string, at diag.Pos) (content []byte, err error) {
+	location, err := load.Locate(b.File, name)
+	if err == nil {
 		content, err = b.files.Read(location)
 	}
 	var faults diag.List
 	faults.AddAt(at, "", err)
-	return location, content, faults.Err()
+	return content, faults.Err()
 }
 
 const longestPath = 1024

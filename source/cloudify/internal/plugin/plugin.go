@@ -115,7 +115,7 @@ func (t *task) resource(name value.Value) value.Value {
 		t.faults.Addf(name.Pos(), "the name of a file cannot be a secret")
 		return unknownFrom(name)
 	}
-	_, content, err := t.Blueprint.Resource(name.Text(), cmp.Or(name.Pos(), t.Operation.Pos))
+	content, err := t.Blueprint.Resource(name.Text(), cmp.Or(name.Pos(), t.Operation.Pos))
 	if t.faults.Add(err); err != nil {
 		return unknownFrom()
 	}
