@@ -59,7 +59,7 @@ func Resolve(v value.Value, attribute func(id string, path []value.Value) value.
 	return value.Concat(v.Get(Concat).Items()...).At(v.Pos())
 }
 
-// Attribute returns what get_attribute gives: a runtime property, or else the instance's ID, or else the node's property.
+// Attribute returns what get_attribute gives: the instance's ID for node_instance_id, else a runtime property, or else the node's property.
 func Attribute(id string, runtime value.Value, path []value.Value, property func() value.Value) value.Value {
 	if len(path) == 1 && path[0].Text() == "node_instance_id" {
 		return value.String(id)
