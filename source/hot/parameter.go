@@ -125,11 +125,12 @@ func (p *parameter) fromProperty(v value.Value) (value.Value, error) {
 			items = append(items, value.Concat(value.String(".member."+strconv.Itoa(i)+"."), keyOf(item, field), value.String("="), field.Value))
 		}
 		switch {
-		case item.IsUnknown():
-			items = append(items, item)
+		case item.Kind() == value.KindMap:
+		case !item.IsKnown():
+			items = append(items, item.PythonText())
 		case item.IsNull():
 			items = append(items, value.String(""))
-		case item.Kind() != value.KindMap:
+		default:
 			items = append(items, split(item.PythonText(), ",")...)
 		}
 	}

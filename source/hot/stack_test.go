@@ -194,6 +194,18 @@ outputs:
 	}
 }
 
+func TestANestedListParameterTakesItemsThatArePartlyUnknown(t *testing.T) {
+	w := template(`
+resources:
+  port: {type: Pending}
+  app: {type: app.yaml, properties: {ids: [a, [{get_resource: port}], {k: {get_resource: port}}, {get_resource: port}]}}
+`).with("app.yaml", `
+parameters: {ids: {type: comma_delimited_list}}
+resources: {r: {type: T, properties: {v: {get_param: ids}}}}
+`).expand(t)
+	wantValue(t, w.nodes["app/r"].Properties.Get("v"), `[a, "[(known after apply)]", ".member.2.k=(known after apply)", "(known after apply)"]`)
+}
+
 func TestATemplateMayNestItselfUntilAConditionEndsIt(t *testing.T) {
 	s := template(`
 parameters: {levels: {type: number}}
