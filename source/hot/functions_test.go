@@ -79,6 +79,12 @@ func TestUnsupportedYAQLIsRefusedByName(t *testing.T) {
 	evaluating("{}", "{yaql: {expression: '$.data =~ a'}}").try(t).wantFaults("yaql: =~ is not supported")
 }
 
+func TestYAQLFunctionsOfPairsAreNoMethods(t *testing.T) {
+	for name, expression := range map[string]string{"switch": "false.switch(1 => 2)", "let": "$.let(a => 1) -> $a", "dict": "$.dict(a => 1)"} {
+		evaluating("{}", "{yaql: {expression: '"+expression+"'}}").try(t).wantFaults("of function " + name + " is not supported")
+	}
+}
+
 // anyExpression nests functions with arguments of any shape, most of them wrong.
 func anyExpression(depth int) *rapid.Generator[value.Value] {
 	leaf := rapid.Map(rapid.SampledFrom([]any{

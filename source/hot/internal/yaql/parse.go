@@ -141,13 +141,15 @@ func (p *parser) call(name string, args ...*Expression) *Expression {
 	switch {
 	case f == nil:
 		return p.apply(name) // named before any syntax in its arguments
+	case len(args) > 0 && (name == "let" || name == "switch"): // a receiver would shift their pairs
+		p.fail("this form of function %s is not supported", name)
 	case name == "let":
-		args = append(args, p.pairs(")")...)
+		args = p.pairs(")")
 		p.expect("->")
 		return p.apply(name, append(args, p.expression(0))...)
 	case name == "switch":
-		return p.apply(name, append(args, p.pairs(")")...)...)
-	case name == "dict" && len(p.tokens) > 1 && (p.tokens[0] == ")" || p.tokens[1] == "=>"):
+		return p.apply(name, p.pairs(")")...)
+	case name == "dict" && len(args) == 0 && len(p.tokens) > 1 && (p.tokens[0] == ")" || p.tokens[1] == "=>"):
 		return p.apply("{map}", p.pairs(")")...)
 	}
 	p.sequence(")", func() {
