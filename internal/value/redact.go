@@ -2,6 +2,7 @@ package value
 
 import (
 	"cmp"
+	"math/big"
 	"slices"
 	"strings"
 )
@@ -45,7 +46,7 @@ func (r *Redactor) Value(v Value) Value {
 	case unknown:
 		data.sketch = r.Text(data.sketch)
 		v.data = data
-	case int64, float64:
+	case int64, *big.Int, float64:
 		if digits := Concat(v.Reveal()).Text(); r.whole[digits] && len(digits) >= shortestScrubbed {
 			return v.Secret()
 		}

@@ -2,6 +2,7 @@ package value
 
 import (
 	"cmp"
+	"math/big"
 	"slices"
 	"strings"
 )
@@ -125,7 +126,7 @@ func (v Value) secretTexts(found []string) []string {
 		for _, entry := range data.entries {
 			found = entry.Value.secretTexts(found)
 		}
-	case int64, float64:
+	case int64, *big.Int, float64:
 		found = append(found, Concat(v.Reveal()).Text())
 	}
 	return found

@@ -1,8 +1,24 @@
 package value
 
 import (
+	"encoding/json"
 	"testing"
 )
+
+func TestASecretIntegerOfAnySizeIsFound(t *testing.T) {
+	const digits = "123456789012345678901234"
+	number := Of(json.Number(digits))
+	for name, got := range map[string]string{
+		"Scrub":    Scrub(digits, number.Secret()),
+		"Conceal":  String(digits).Conceal(number.Secret()).Text(),
+		"Masker":   NewMasker(number.Secret()).Mask(digits),
+		"Redactor": NewRedactor(number.Secret()).Value(number).PythonText().Text(),
+	} {
+		if got != Mask {
+			t.Errorf("%s shows it as %s", name, got)
+		}
+	}
+}
 
 func TestConcealMasksWhatTheCloudEchoes(t *testing.T) {
 	sent := Of(map[string]any{
