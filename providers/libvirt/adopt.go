@@ -231,7 +231,7 @@ func (d domainDriver) Claim(_ context.Context, have providers.Instance, _ value.
 
 // claimRunning takes the old and the new notes of the definition. What waited for a restart goes on waiting.
 func (m *machine) claimRunning(old, notes domainNotes) error {
-	if err := m.refresh(); err != nil {
+	if err := m.refresh(); err != nil || m.running == nil { // it may have stopped just now
 		return err
 	}
 	was := notesIn(m.running)

@@ -51,11 +51,13 @@ func (m *machine) start() error {
 	}
 	// A first start may add to the definition: the path of UEFI's variables.
 	before := m.defined
-	err := m.refresh()
-	if before.OS.NVRam = m.defined.OS.NVRam; err == nil && untouched {
+	if err := m.refresh(); err != nil {
+		return err
+	}
+	if before.OS.NVRam = m.defined.OS.NVRam; untouched {
 		m.noteApplied(before)
 	}
-	return err
+	return nil
 }
 
 func seconds(v value.Value) time.Duration { return time.Duration(v.Reveal().Int()) * time.Second }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"net"
 	"strings"
 	"testing"
@@ -29,11 +30,18 @@ func xdrString(s string) []byte {
 
 // hangingHost connects to a daemon that goes through the greeting, and then answers nothing but, if it is alive, pings.
 func hangingHost(t *testing.T, alive bool, onEvent func(virt.UUID)) (*host, net.Conn) {
-	const open, capabilities, hostname, authList, libVersion = 1, 7, 59, 66, 157
-	answers := map[uint32][]byte{authList: make([]byte, 4), open: {}, hostname: xdrString("kvm"), capabilities: xdrString("<capabilities/>")}
+	const libVersion = 157
+	answers := map[uint32][]byte{}
 	if alive {
 		answers[libVersion] = make([]byte, 8)
 	}
+	return scriptedHost(t, answers, onEvent)
+}
+
+// scriptedHost connects to a daemon that answers only the greeting and the given procedures.
+func scriptedHost(t *testing.T, answers map[uint32][]byte, onEvent func(virt.UUID)) (*host, net.Conn) {
+	const open, capabilities, hostname, authList = 1, 7, 59, 66
+	maps.Copy(answers, map[uint32][]byte{authList: make([]byte, 4), open: {}, hostname: xdrString("kvm"), capabilities: xdrString("<capabilities/>")})
 	ours, theirs := net.Pipe()
 	go func() {
 		for {
@@ -80,6 +88,34 @@ func TestCallsEnd(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestADomainSlipsAwayBetweenTwoCalls(t *testing.T) {
+	const create, describe, isPersistent, getState = 9, 14, 151, 212
+	const document = "<domain><os><type>hvm</type></os></domain>"
+	stopped := func(t *testing.T, more map[uint32][]byte) *machine {
+		more[getState], more[isPersistent] = []byte{0, 0, 0, byte(virt.DomainShutoff), 0, 0, 0, 0}, []byte{0, 0, 0, 1}
+		h, _ := scriptedHost(t, more, nil)
+		defined, _ := parseDomain(document, nil)
+		return &machine{host: h, state: virt.DomainShutoff, defined: defined}
+	}
+	t.Run("its host falls silent after the start", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			m := stopped(t, map[uint32][]byte{create: {}})
+			if err := m.explain(m.start()); err == nil || !strings.Contains(err.Error(), "has been silent") {
+				t.Errorf("got %v", err)
+			}
+		})
+	})
+	t.Run("it stops while it is claimed", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			m := stopped(t, map[uint32][]byte{describe: xdrString(document)})
+			m.running = m.defined
+			if err := m.claimRunning(domainNotes{}, domainNotes{}); err != nil {
+				t.Error(err)
+			}
+		})
+	})
 }
 
 func TestWire(t *testing.T) {
