@@ -1,7 +1,6 @@
 package value
 
 import (
-	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -46,37 +45,11 @@ func (m *Masker) Mark(v Value) Value {
 	case isText && m.whole[t.plain], v.kind == KindInt && m.whole[Concat(v.Reveal()).Text()]:
 		return v.Secret()
 	case isText:
-		t.secrets = m.spans(t)
-		marked := t.value()
+		marked := t.marking(m.parts).value()
 		marked.pos, marked.secret = v.pos, v.secret
 		return marked
-	case slices.ContainsFunc(v.Keys(), func(key string) bool { return len(m.spans(text{plain: key})) > 0 }):
+	case slices.ContainsFunc(v.Keys(), func(key string) bool { return len(text{plain: key}.marking(m.parts).secrets) > 0 }):
 		return v.Secret()
 	}
 	return v.Transform(m.Mark)
-}
-
-// spans returns the secret stretches of t, old and new, with those that overlap joined.
-func (m *Masker) spans(t text) []span {
-	found := slices.Clone(t.secrets)
-	for _, part := range m.parts {
-		for from := 0; ; {
-			at := strings.Index(t.plain[from:], part)
-			if at < 0 {
-				break
-			}
-			found = append(found, span{from + at, from + at + len(part)})
-			from += at + len(part)
-		}
-	}
-	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.Start, b.Start) })
-	var joined []span
-	for _, next := range found {
-		if last := len(joined) - 1; last >= 0 && next.Start <= joined[last].End {
-			joined[last].End = max(joined[last].End, next.End)
-		} else {
-			joined = append(joined, next)
-		}
-	}
-	return joined
 }

@@ -1,7 +1,6 @@
 package value
 
 import (
-	"cmp"
 	"math/big"
 	"slices"
 	"strings"
@@ -10,7 +9,7 @@ import (
 // Redactor masks secrets where they turn up unmarked, as in another revision of the same template.
 type Redactor struct {
 	whole map[string]bool
-	parts []string // long enough to be looked for within other text; the longest first
+	parts []string // long enough to be looked for within other text
 }
 
 // NewRedactor looks for the secret parts of values, and for each line of one that has several.
@@ -27,13 +26,13 @@ func NewRedactor(values ...Value) *Redactor {
 			}
 		}
 	}
-	slices.SortFunc(r.parts, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	slices.Sort(r.parts)
 	r.parts = slices.Compact(r.parts)
 	return r
 }
 
 // Text masks the secrets in a message.
-func (r *Redactor) Text(message string) string { return r.mark(text{plain: message}).masked() }
+func (r *Redactor) Text(message string) string { return text{plain: message}.marking(r.parts).masked() }
 
 // Value returns v with the secrets in it marked.
 func (r *Redactor) Value(v Value) Value {
@@ -42,7 +41,7 @@ func (r *Redactor) Value(v Value) Value {
 		if r.whole[data.plain] || v.secret {
 			return v.Secret()
 		}
-		return r.mark(data).value().At(v.Pos())
+		return data.marking(r.parts).value().At(v.Pos())
 	case unknown:
 		data.sketch = r.Text(data.sketch)
 		v.data = data
@@ -56,28 +55,4 @@ func (r *Redactor) Value(v Value) Value {
 		}
 	}
 	return v.Transform(r.Value)
-}
-
-func (r *Redactor) mark(t text) text {
-	found := slices.Clone(t.secrets)
-	for _, part := range r.parts {
-		for from := 0; ; {
-			at := strings.Index(t.plain[from:], part)
-			if at < 0 {
-				break
-			}
-			from += at + len(part)
-			found = append(found, span{from - len(part), from})
-		}
-	}
-	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.Start, b.Start) })
-	marked := text{plain: t.plain}
-	for _, next := range found {
-		if last := len(marked.secrets) - 1; last >= 0 && next.Start <= marked.secrets[last].End {
-			marked.secrets[last].End = max(marked.secrets[last].End, next.End)
-		} else {
-			marked.secrets = append(marked.secrets, next)
-		}
-	}
-	return marked
 }

@@ -1,6 +1,10 @@
 package value
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // What stands in for text that cannot be shown.
 const (
@@ -29,6 +33,31 @@ func (t text) masked() string {
 	}
 	shown.WriteString(t.plain[from:])
 	return shown.String()
+}
+
+// marking returns t with each occurrence of parts secret too, and with the stretches that overlap joined.
+func (t text) marking(parts []string) text {
+	found := slices.Clone(t.secrets)
+	for _, part := range parts {
+		for from := 0; ; {
+			at := strings.Index(t.plain[from:], part)
+			if at < 0 {
+				break
+			}
+			from += at + len(part)
+			found = append(found, span{from - len(part), from})
+		}
+	}
+	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.Start, b.Start) })
+	marked := text{plain: t.plain}
+	for _, next := range found {
+		if last := len(marked.secrets) - 1; last >= 0 && next.Start <= marked.secrets[last].End {
+			marked.secrets[last].End = max(marked.secrets[last].End, next.End)
+		} else {
+			marked.secrets = append(marked.secrets, next)
+		}
+	}
+	return marked
 }
 
 func (t text) value() Value { return Value{kind: KindString, data: t, tainted: len(t.secrets) > 0} }

@@ -66,14 +66,19 @@ func (r *commitReader) readFolder(dir string, hash plumbing.Hash) error {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 	for _, entry := range folder.Entries {
-		if !fs.ValidPath(entry.Name) || entry.Name == "." || strings.Contains(entry.Name, "/") {
-			continue // no template can name it
+		if !canBeNamed(entry.Name) {
+			continue
 		}
 		if err := r.readEntry(path.Join(dir, entry.Name), entry); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// canBeNamed reports whether a path in a template could lead to an entry of a folder.
+func canBeNamed(entry string) bool {
+	return fs.ValidPath(entry) && entry != "." && !strings.Contains(entry, "/")
 }
 
 func (r *commitReader) readEntry(name string, entry object.TreeEntry) error {

@@ -20,7 +20,7 @@ import (
 	"github.com/damperhq/damper/source"
 )
 
-// Options says which branch to follow, and how to reach it.
+// Options says which branch or tags to follow, and how to reach it.
 type Options struct {
 	URL      string // https, ssh, scp-like, or the path of a local repository
 	Branch   string // empty for the repository's default
@@ -37,7 +37,7 @@ type Options struct {
 	SignerFiles []string
 }
 
-// Source is a branch. It is safe for concurrent use.
+// Source is a branch, or the highest of some tags. It is safe for concurrent use.
 type Source struct {
 	origin      string
 	repository  repository
@@ -49,7 +49,7 @@ type Source struct {
 
 // repository is a local or a remote one.
 type repository interface {
-	// tip returns the branch's newest commit. It may return an older one along with an error.
+	// tip returns the commit to follow. It may return an older one along with an error.
 	tip(ctx context.Context, last *checkout) (*checkout, error)
 	watch(ctx context.Context, changed func()) error
 }
@@ -117,7 +117,7 @@ func openLocal(dir string) (*gogit.Repository, error) {
 // Origin returns the repository's URL or path, with no credentials.
 func (s *Source) Origin() string { return s.origin }
 
-// Fetch returns the branch's newest commit. If that fails, it returns the newest one
+// Fetch returns the commit of the branch or the tag. If that fails, it returns the newest one
 // that it has seen, if any, along with the error.
 func (s *Source) Fetch(ctx context.Context) (*source.Revision, error) {
 	s.mutex.Lock()
@@ -142,7 +142,7 @@ func (s *Source) Fetch(ctx context.Context) (*source.Revision, error) {
 	return &s.admitted.revision, err
 }
 
-// Watch calls changed when a branch of a local repository moves, until ctx ends.
+// Watch calls changed when a branch or a tag of a local repository moves, until ctx ends.
 // For a remote one it returns nil at once.
 func (s *Source) Watch(ctx context.Context, changed func()) error {
 	return s.repository.watch(ctx, changed)

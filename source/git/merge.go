@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -118,8 +117,8 @@ func (m *merger) mergeFolder(dir string, v versions) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(children)) {
-		if !fs.ValidPath(name) || name == "." || strings.Contains(name, "/") {
-			continue // no template can name it
+		if !canBeNamed(name) {
+			continue
 		}
 		child := children[name]
 		if err := m.merge(path.Join(dir, name), versions{child[0], child[1], child[2]}); err != nil {

@@ -23,7 +23,8 @@ type compiler struct {
 	environments []value.Value
 }
 
-func isTemplateName(name string) bool {
+// IsTemplateName reports whether a type names a nested template.
+func IsTemplateName(name string) bool {
 	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".template")
 }
 
@@ -105,7 +106,7 @@ func (c *compiler) loadTypes(t *template, v value.Value) {
 }
 
 func (c *compiler) loadType(t *template, name value.Value) {
-	if !isTemplateName(name.Text()) {
+	if !IsTemplateName(name.Text()) {
 		return
 	}
 	location, err := load.Locate(t.file, name.Text())

@@ -26,7 +26,7 @@ var deploymentGroups = map[string]string{
 	"OS::Heat::StructuredDeployments":     structuredDeploymentType,
 }
 
-// Types lists the resource types that are part of the language: groups, which expand into their members.
+// Types lists the types of group, which the compiler expands into their members.
 func Types() []string {
 	types := []string{resourceGroupType, chainType, scalingGroupType}
 	for name := range deploymentGroups {

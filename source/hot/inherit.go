@@ -41,6 +41,3 @@ func ResolveType(section value.Value, typeName, resourceName string) (string, er
 	target, _, err := r.resolve(typeName, resourceName)
 	return target.Text(), err
 }
-
-// IsTemplateName reports whether a type names a nested template.
-func IsTemplateName(name string) bool { return isTemplateName(name) }

@@ -66,7 +66,7 @@ func (x *expansion) instantiate(d *definition) instance {
 	}
 	typeName := target.Text()
 	expand := expanderOf(typeName)
-	if expand == nil && !isTemplateName(typeName) {
+	if expand == nil && !IsTemplateName(typeName) {
 		if !d.updatePolicy.IsEmpty() && typeName != "OS::Heat::None" {
 			x.fault(d.pos, d.address, diag.Unsupportedf(d.updatePolicy.Pos(), "update_policy is not supported on %s", typeName))
 		}
@@ -91,7 +91,7 @@ func (x *expansion) resolveType(d *definition) (target value.Value, key string, 
 	switch {
 	case d.typeName.HasSecret():
 		return unknown, "", errors.New("a type cannot come from a hidden parameter")
-	case !isTemplateName(name):
+	case !IsTemplateName(name):
 		target, key, err = d.in.registry.resolve(name, d.name)
 		if strings.HasSuffix(target.Text(), ".yml") {
 			err = fmt.Errorf("%s cannot be a type: as in Heat, a nested template's name ends in .yaml or .template", target.Text())

@@ -65,7 +65,7 @@ func (c *compiler) mergeMappings(earlier, section value.Value, base string) valu
 		case target.Kind() != value.KindString:
 			c.faults.Add(expect(target, "the target of "+entry.Key, value.KindString))
 			entry.Value = unknown
-		case isTemplateName(target.Text()):
+		case IsTemplateName(target.Text()):
 			location, err := load.Locate(base, target.Text())
 			if entry.Value = value.String(location).At(target.Pos()); err != nil {
 				c.faults.AddAt(target.Pos(), "", err)
@@ -79,7 +79,7 @@ func (c *compiler) mergeMappings(earlier, section value.Value, base string) valu
 
 func (c *compiler) loadRegistry(mappings value.Value) {
 	for target := range leaves(mappings) {
-		if isTemplateName(target.Text()) {
+		if IsTemplateName(target.Text()) {
 			c.template(target.Pos(), target.Text())
 		}
 	}
@@ -97,7 +97,7 @@ func (r registry) resolve(typeName, resourceName string) (target value.Value, ke
 		if next.IsNull() || next.Equal(target) {
 			return target, "", nil
 		}
-		if target = next; target.IsUnknown() || isTemplateName(target.Text()) {
+		if target = next; target.IsUnknown() || IsTemplateName(target.Text()) {
 			return target, nextKey, nil
 		}
 	}
