@@ -98,6 +98,35 @@ func TestADomainFollowsTheBlueprintBesideWhatAScriptWrote(t *testing.T) {
 	}
 }
 
+func TestTheHostOfAnOperationIsTheOneThatItLogsInTo(t *testing.T) {
+	const body = `plugins: {terminal: {executor: central_deployment_agent}}
+node_types:
+  box: {derived_from: cloudify.nodes.Compute, properties: {terminal_auth: {default: {}}, fabric_env: {default: {}}}}
+node_templates:
+  far: {type: box, properties: {ip: far-machine, terminal_auth: %s}}
+  near:
+    type: box
+    properties: {ip: near-machine, terminal_auth: {ip: near-device}, fabric_env: {host_string: unread}}
+    relationships:
+      - type: cloudify.relationships.connected_to
+        target: far
+        source_interfaces: {cloudify.interfaces.relationship_lifecycle: {establish: {implementation: %s, inputs: %s}}}
+`
+	const terminal, fabric = "terminal.cloudify_terminal.tasks.run", "fabric.fabric_plugin.tasks.run_commands"
+	for _, c := range []struct{ target, task, inputs, want string }{
+		{"{ip: far-device}", terminal, "{}", "far-device"},
+		{"{}", terminal, "{}", "far-machine"},
+		{"{ip: far-device}", terminal, "{terminal_auth: {ip: named}}", "named"},
+		{"{ip: far-device}", terminal, "{terminal_auth: {ip: ''}}", "far-machine"},
+		{"{}", fabric, "{fabric_env: {user: u}}", "near-machine"},
+	} {
+		operation := new(world).expand(t, fmt.Sprintf(body, c.target, c.task, c.inputs)).nodes["near/establish:far"].Properties
+		if operation.Get("host").Text() != c.want || operation.Get("machine").Text() != c.want {
+			t.Errorf("%v: the host is %s, and stands for %s", c, operation.Get("host"), operation.Get("machine"))
+		}
+	}
+}
+
 func TestAnAttributeOfAnUnrelatedNodeIsWaitedFor(t *testing.T) {
 	reading := func(node string) string {
 		return "interfaces: {cloudify.interfaces.lifecycle: {create: {implementation: run.sh, executor: central_deployment_agent, inputs: {x: {get_attribute: [" + node + ", x]}}}}}"

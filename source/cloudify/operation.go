@@ -132,14 +132,21 @@ func (x *expansion) commands(operation *dsl.Operation, inputs value.Value) value
 // destination returns the host that fabric or the terminal logs in to, and what it stands for. Only a
 // change in the latter is a reason to run again: a machine is the same after it has got another address.
 func (x *expansion) destination(s step, now *scope) (host, machine value.Value) {
-	input, keys := "fabric_env", []string{"host_string", "host"}
-	if s.operation.Plugin == dsl.Terminal {
+	input, keys, subject := "fabric_env", []string{"host_string", "host"}, s.owner()
+	terminal := s.operation.Plugin == dsl.Terminal
+	if terminal {
 		input, keys = "terminal_auth", []string{"ip"}
+		if s.link != nil {
+			subject = s.link.target // from source_interfaces too
+		}
 	}
 	later := *now
 	later.later = true
 	named := func(in *scope) value.Value {
-		ofNode, _ := x.property(s.owner(), value.Strings(input).Items(), in)
+		var ofNode value.Value
+		if terminal { // fabric reads no property
+			ofNode, _ = x.property(subject, value.Strings(input).Items(), in)
+		}
 		for _, settings := range []value.Value{x.evaluate(s.operation.Inputs.Get(input), in), ofNode} {
 			if settings.IsUnknown() || settings.Has(lifecycle.GetAttribute) {
 				return settings
@@ -149,11 +156,14 @@ func (x *expansion) destination(s step, now *scope) (host, machine value.Value) 
 					return host
 				}
 			}
+			if slices.ContainsFunc(keys, settings.Has) { // an empty input hides the property
+				break
+			}
 		}
 		return value.Null
 	}
 	if machine = named(&later); machine.IsNull() {
-		return x.hostOf(s.owner().host, now)
+		return x.hostOf(subject.host, now)
 	}
 	if host = named(now); host.Kind() == value.KindList {
 		host = host.Index(0)
