@@ -149,8 +149,8 @@ func (d *domain) readXML(at place, text value.Value) {
 		d.Consoles = append(d.Consoles, c)
 	}
 	for _, device := range append(parsed.Disks, parsed.Filesystems...) {
-		for kind, path := range map[string]string{"file": device.Source.File, "block": device.Source.Block, "directory": device.Source.Dir} {
-			if path != "" {
+		for _, source := range [][2]string{{"file", device.Source.File}, {"block", device.Source.Block}, {"directory", device.Source.Dir}} {
+			if kind, path := source[0], source[1]; path != "" {
 				d.HostPaths = append(d.HostPaths, hostPath{at, kind, value.String(path).Conceal(text).Text(), device.ReadOnly != nil})
 			}
 		}

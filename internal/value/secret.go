@@ -1,7 +1,6 @@
 package value
 
 import (
-	"cmp"
 	"math/big"
 	"slices"
 	"strings"
@@ -64,16 +63,13 @@ const shortestScrubbed = 4
 
 // Scrub masks the secrets of values in a message from outside, such as an error that echoes a request.
 func Scrub(message string, values ...Value) string {
-	secrets := List(values...).secretTexts(nil)
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, secret := range secrets {
+	var spellings []string
+	for _, secret := range List(values...).secretTexts(nil) {
 		if len(secret) >= shortestScrubbed {
-			for _, spelling := range []string{secret, escapeJSON(secret), escapePython(secret, '\'')} {
-				message = strings.ReplaceAll(message, spelling, Mask)
-			}
+			spellings = append(spellings, secret, escapeJSON(secret), escapePython(secret, '\''))
 		}
 	}
-	return message
+	return text{plain: message}.marking(spellings).masked()
 }
 
 // Conceal returns v, which came from outside, with each part that repeats a secret of values marked

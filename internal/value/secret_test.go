@@ -20,6 +20,12 @@ func TestASecretIntegerOfAnySizeIsFound(t *testing.T) {
 	}
 }
 
+func TestSecretsThatOverlapLeaveNoTail(t *testing.T) {
+	if got := Scrub("a hunter2go b", Strings("hunter2", "ter2go").Secret()); got != "a "+Mask+" b" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestConcealMasksWhatTheCloudEchoes(t *testing.T) {
 	sent := Of(map[string]any{
 		"password": String("hunter2").Secret(),

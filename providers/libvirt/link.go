@@ -3,7 +3,6 @@ package libvirt
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -51,11 +50,8 @@ func (p *Provider) link(named value.Value) (*link, error) {
 			return nil, fmt.Errorf("the libvirt URI: %w", err)
 		}
 		e, err := permitted(asked, p.options.Limits.Libvirt)
-		if err != nil && named.HasSecret() {
-			err = errors.New(value.Scrub(err.Error(), asked.parts().Secret()))
-		}
 		if err != nil {
-			return nil, err
+			return nil, asked.scrub(err, named)
 		}
 		p.links[uri] = &link{provider: p, endpoint: e}
 	}

@@ -2,7 +2,6 @@ package libvirt
 
 import (
 	"context"
-	"errors"
 
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
@@ -15,11 +14,8 @@ func (p *Provider) Probe(ctx context.Context, uri value.Value) (string, error) {
 		return "", err
 	}
 	h, err := l.open(ctx, providers.Freshness{})
-	if err != nil && uri.HasSecret() {
-		err = errors.New(value.Scrub(err.Error(), l.endpoint.parts().Secret()))
-	}
 	if err != nil {
-		return "", err
+		return "", l.endpoint.scrub(err, uri)
 	}
 	return h.identity.String(), nil
 }

@@ -28,9 +28,8 @@ func (r router) open(ctx context.Context, instance providers.Instance, fresh pro
 	var h *host
 	l, err := r.link(instance)
 	if err == nil {
-		if h, err = l.open(ctx, fresh); err != nil && instance.Properties.Get("uri").HasSecret() {
-			err = errors.New(value.Scrub(err.Error(), l.endpoint.parts().Secret()))
-		}
+		h, err = l.open(ctx, fresh)
+		err = l.endpoint.scrub(err, instance.Properties.Get("uri"))
 	}
 	home, placed := identityIn(instance.Private)
 	if err == nil && placed && !home.is(h.identity) {

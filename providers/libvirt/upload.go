@@ -60,7 +60,8 @@ func (p *Provider) startUpload(mark providers.Mark, e *endpoint, to virt.Storage
 	p.tasks.Go(func() {
 		defer close(job.done)
 		defer from.Close()
-		if job.err = p.upload(e, to, from, properties); job.err != nil && from.life.Err() != nil {
+		job.err = e.scrub(p.upload(e, to, from, properties.Reveal()), properties.Get("uri"))
+		if job.err != nil && from.life.Err() != nil {
 			job.err = context.Cause(from.life)
 		}
 	})

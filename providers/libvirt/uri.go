@@ -124,13 +124,16 @@ func (e *endpoint) isSession() bool          { return e.driver == "qemu:///sessi
 // name is how messages and the operator's flags speak of the host.
 func (e *endpoint) name() string { return cmp.Or(e.host, "localhost") }
 
-// parts are the pieces of the URI that an error may repeat.
-func (e *endpoint) parts() value.Value {
+// scrub masks the pieces of the URI that an error repeats, if the uri property that gave it is secret.
+func (e *endpoint) scrub(err error, uri value.Value) error {
+	if err == nil || !uri.HasSecret() {
+		return err
+	}
 	parts := []string{e.host, e.user, e.password}
 	for _, key := range []string{"socket", "keyfile", "known_hosts", "pkipath"} {
 		parts = append(parts, e.parameters.Get(key))
 	}
-	return value.Strings(parts...)
+	return errors.New(value.Scrub(err.Error(), value.Strings(parts...).Secret()))
 }
 
 func hasPassword(uri string) bool {

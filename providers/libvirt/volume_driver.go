@@ -86,7 +86,7 @@ func (d volumeDriver) createFromSource(pool virt.StoragePool, want providers.Ins
 		image.Close()
 		return providers.Receipt{}, err
 	}
-	d.provider.startUpload(want.Mark, d.endpoint, made, image, p)
+	d.provider.startUpload(want.Mark, d.endpoint, made, image, want.Properties)
 	return providers.Receipt{ID: d.volumeID(made)}, nil
 }
 

@@ -92,13 +92,15 @@ func settingsOf(p value.Value) (task runner.Task, inputs, node, agent value.Valu
 var (
 	logins      = []string{"agent", "agent_config", "fabric_env", "terminal_auth"}
 	credentials = []string{"password", "sudo_password", "key", "key_content"}
+	// YAML reads a password of digits as a number.
+	spellable = []value.Kind{value.KindString, value.KindInt, value.KindFloat}
 )
 
 // hideCredentials marks what an operation logs in with as secret, since blueprints often take it as a plain input.
 func hideCredentials(v value.Value) value.Value {
 	for _, name := range logins {
 		for _, key := range credentials {
-			if login := v.Get(name); login.Get(key).Kind() == value.KindString || login.Get(key).Kind() == value.KindInt {
+			if login := v.Get(name); slices.Contains(spellable, login.Get(key).Kind()) {
 				v = v.With(name, login.With(key, login.Get(key).Secret()))
 			}
 		}

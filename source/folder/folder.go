@@ -47,7 +47,11 @@ func Open(dir string, ignore ...string) (*Source, error) {
 	}
 	defer root.Close()
 
-	return &Source{dir: dir, ignored: placesIn(realPath(dir), ignore), last: &snapshot{}}, nil
+	ignored, err := placesIn(realPath(dir), ignore)
+	if err != nil {
+		return nil, err
+	}
+	return &Source{dir: dir, ignored: ignored, last: &snapshot{}}, nil
 }
 
 // Origin returns the folder's absolute path.

@@ -148,6 +148,17 @@ func TestOnlySmallFilesInsideCanBeRead(t *testing.T) {
 	}
 }
 
+func TestTheStateCannotBeTheRepositoryItself(t *testing.T) {
+	dir := t.TempDir()
+	_, once := FS(dir, dir)
+	_, followed := Open(dir, dir+"/.")
+	for _, err := range []error{once, followed} {
+		if err == nil || !strings.Contains(err.Error(), "folders of their own") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestWatchSeesIntoNewFolders(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)

@@ -2,6 +2,7 @@ package folder
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,12 +15,15 @@ import (
 // FS returns dir as it is at each read, for commands that run once. Like a revision, it refuses large files,
 // links that lead out of dir, and git's own files, which may hold a token. It also refuses those within private.
 func FS(dir string, private ...string) (fs.FS, error) {
+	places, err := placesIn(realPath(dir), private)
+	if err != nil {
+		return nil, err
+	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
-	dir = realPath(dir)
-	return live{root.FS(), dir, placesIn(dir, private)}, nil
+	return live{root.FS(), realPath(dir), places}, nil
 }
 
 type live struct {
@@ -63,13 +67,16 @@ func (l live) isPrivate(name string) bool {
 }
 
 // placesIn returns those of the files that lie in dir, relative to it. dir is a real path.
-func placesIn(dir string, files []string) (places []string) {
+func placesIn(dir string, files []string) (places []string, _ error) {
 	for _, file := range files {
 		if place, err := filepath.Rel(dir, realPath(file)); file != "" && err == nil && filepath.IsLocal(place) {
 			places = append(places, place)
 		}
 	}
-	return places
+	if slices.Contains(places, ".") {
+		return nil, fmt.Errorf("%s is the repository, whose files any template can read: give the state and the secrets folders of their own", dir)
+	}
+	return places, nil
 }
 
 // realPath resolves the links in as much of a path as exists.

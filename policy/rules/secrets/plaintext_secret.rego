@@ -6,8 +6,8 @@
 # custom:
 #   severity: warn
 #   fix: >-
-#     Keep the value out of the repository: generate it with `OS::Heat::RandomString`, or pass it in when the stack is
-#     applied. Then change the secret.
+#     Keep the value out of the repository: generate it with `OS::Heat::RandomString`, encrypt its file with SOPS, or
+#     take it from the ops host with `from_secret`. Then change the secret.
 package damper.plaintext_secret
 
 import data.lib
