@@ -116,7 +116,7 @@ func (a *app) carryOut(cmd *cobra.Command, store *state.Store, job job) error {
 		}
 	}
 	if len(sound) == 0 {
-		return a.showPlans(cmd, job.workspace, plans)
+		return a.showUnsound(cmd, job.workspace, plans)
 	}
 	if err := a.confirm(cmd, job, sound, unsound); err != nil {
 		return err
@@ -137,6 +137,19 @@ func (a *app) carryOut(cmd *cobra.Command, store *state.Store, job job) error {
 		return err
 	}
 	return a.showOutcome(cmd, job.workspace, results, unsound)
+}
+
+// showUnsound ends an apply in which no stack can go ahead. It fails if anything stands in their way.
+func (a *app) showUnsound(cmd *cobra.Command, w *workspace, results []*reconcile.Result) error {
+	out, findings := a.printer(cmd.OutOrStdout()), a.findings(cmd, w, results)
+	if a.json() {
+		return errors.Join(out.PlansJSON(results, findings, true), a.verdict(findings))
+	}
+	if len(results) > 0 || w.Err == nil {
+		out.Plans(results)
+	}
+	a.diagnostics(cmd, w, results).Findings(findings)
+	return a.verdict(findings)
 }
 
 // confirm shows the plans, and asks whether to go on.

@@ -102,19 +102,6 @@ func (w *workspace) standInForSource(ctx context.Context, store *state.Store) er
 	return err
 }
 
-// showPlans writes the plans to stdout and what was found to stderr. It fails if anything stands in their way.
-func (a *app) showPlans(cmd *cobra.Command, w *workspace, results []*reconcile.Result) error {
-	out, findings := a.printer(cmd.OutOrStdout()), a.findings(cmd, w, results)
-	if a.json() {
-		return errors.Join(out.PlansJSON(results, findings, false), a.verdict(findings))
-	}
-	if len(results) > 0 || w.Err == nil {
-		out.Plans(results)
-	}
-	a.diagnostics(cmd, w, results).Findings(findings)
-	return a.verdict(findings)
-}
-
 func (a *app) findings(cmd *cobra.Command, w *workspace, results []*reconcile.Result) []policy.Finding {
 	return a.diagnostics(cmd, w, results).Locate(reconcile.Findings(results, w.Err, false))
 }
