@@ -58,10 +58,16 @@ func (a *app) openForCheck(one templateFlags, paths []string) ([]*workspace, err
 	return workspaces, nil
 }
 
+// checker returns a reconciler that reads no state and no secret.
+func (a *app) checker() *reconcile.Reconciler {
+	reconciler := a.reconciler(nil, nil)
+	reconciler.Secret, reconciler.Decrypt = nil, nil
+	return reconciler
+}
+
 func (a *app) check(cmd *cobra.Command, workspaces []*workspace) error {
 	var o outcome
-	reconciler := a.reconciler(nil, nil)
-	reconciler.Secret, reconciler.Decrypt = nil, nil // a check reads no secret
+	reconciler := a.checker()
 	for _, w := range workspaces {
 		review, err := a.examine(cmd, reconciler, w, false)
 		if err != nil {

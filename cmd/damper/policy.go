@@ -183,7 +183,7 @@ func (a *app) policyInputCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctx, w, reconciler := cmd.Context(), workspaces[0], a.reconciler(nil, nil)
+			ctx, w, reconciler := cmd.Context(), workspaces[0], a.checker()
 			look := reconciler.Check
 			if live {
 				if reconciler, err = a.onlooker(ctx, guestFlags{}); err != nil {
