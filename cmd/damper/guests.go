@@ -49,6 +49,9 @@ func (f guestFlags) over(remembered guestFlags) (guestFlags, error) {
 	if parsed, err := url.Parse(f.URL); f.URL != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return f, errors.New("--signal-url takes a URL that starts with http:// or https://")
 	}
+	if (f.Cert == "") != (f.Key == "") { // cobra holds only the command line to that, and not the config
+		return f, errors.New("--tls-cert and --tls-key go together")
+	}
 	if oldHost, _, _ := net.SplitHostPort(remembered.Listen); f.Listen == "" || port == "0" && host == oldHost && remembered.Listen != "" {
 		f.Listen = remembered.Listen
 		if f.Cert == "" {
