@@ -72,6 +72,14 @@ func (a *app) printer(out io.Writer) *report.Printer {
 	return printer
 }
 
+// commentary is the printer of what people read along the way. It keeps off stdout where JSON goes there.
+func (a *app) commentary(cmd *cobra.Command) *report.Printer {
+	if a.json() {
+		return a.printer(cmd.ErrOrStderr())
+	}
+	return a.printer(cmd.OutOrStdout())
+}
+
 // reconciler takes a nil store and a nil hub where there is no state.
 func (a *app) reconciler(store *state.Store, hub *guest.Hub) *reconcile.Reconciler {
 	if hub != nil {

@@ -154,12 +154,8 @@ func (a *app) showUnsound(cmd *cobra.Command, w *workspace, results []*reconcile
 
 // confirm shows the plans, and asks whether to go on.
 func (a *app) confirm(cmd *cobra.Command, job job, sound, unsound []*reconcile.Result) error {
-	out := a.printer(cmd.OutOrStdout())
-	if a.json() {
-		out = a.printer(cmd.ErrOrStderr())
-	}
 	if hasChanges(sound) || len(unsound) == 0 {
-		out.Plans(sound)
+		a.commentary(cmd).Plans(sound)
 	}
 	if job.yes || !hasChanges(sound) {
 		return nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,4 +37,25 @@ func resolveCredentials(setting string) (string, error) {
 		setting = strings.Replace(setting, mention[0], mention[1]+file, 1)
 	}
 	return setting, nil
+}
+
+// readSecretFile never quotes the name, which may be the secret itself, put there by mistake.
+func readSecretFile(key, file string) (string, error) {
+	if file == "" || strings.Contains(file, "://") {
+		return "", fmt.Errorf("%s must name a file that holds the secret", key)
+	}
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", key, errors.Unwrap(err))
+	}
+	secret := trimSecret(content)
+	if secret == "" {
+		return "", fmt.Errorf("%s: the file is empty", key)
+	}
+	return secret, nil
+}
+
+// trimSecret takes off what an editor may have put around a token.
+func trimSecret(content []byte) string {
+	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
 }

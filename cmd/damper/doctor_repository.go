@@ -34,7 +34,7 @@ func (d *doctor) checkRepository(ctx context.Context, r *repository) {
 	if cloud := r.app.defaultCloud(); cloud != "" {
 		found.clouds[cloud] = nil
 	}
-	if defaultLibvirtURI(r.app) != "" {
+	if r.app.libvirt.defaultURI() != "" {
 		found.hosts[value.Null.Key()] = value.Null
 	}
 	revision, err := fetchAfresh(ctx, r)
@@ -47,8 +47,6 @@ func (d *doctor) checkRepository(ctx context.Context, r *repository) {
 	}
 	d.checkPlaces(ctx, r.app, found)
 }
-
-func defaultLibvirtURI(a *app) string { return cmp.Or(a.libvirt.URI, os.Getenv("LIBVIRT_DEFAULT_URI")) }
 
 // fetchAfresh has a cache of its own, since the daemon may be using the state's.
 func fetchAfresh(ctx context.Context, r *repository) (*source.Revision, error) {
@@ -152,7 +150,7 @@ func (d *doctor) checkPlaces(ctx context.Context, a *app, found places) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(found.hosts)) {
 		uri := found.hosts[key]
-		probe("libvirt "+hostOf(uri, defaultLibvirtURI(a)),
+		probe("libvirt "+hostOf(uri, a.libvirt.defaultURI()),
 			"name it in libvirt_uri or allow_libvirt, and check that libvirtd runs; ssh needs a keyfile and libvirt_known_hosts, and a local socket the group libvirt",
 			func() (string, error) { return hosts.Probe(ctx, uri) })
 	}

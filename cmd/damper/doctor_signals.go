@@ -40,7 +40,7 @@ func (d *doctor) checkSignals(ctx context.Context, store *state.Store) {
 	switch {
 	case err != nil && (!f.Derived || f.Cert != ""): // guests may have routes and certificates that this host lacks
 		d.warn(subject, "try it from a guest with curl; if that fails too, correct signal_url, the proxy or the certificate", err.Error())
-	case err == nil && f.Derived && (host == "localhost" || net.ParseIP(host).IsLoopback()):
+	case err == nil && f.Derived && isLoopback(host):
 		d.warn(subject, fix, address+" answers, but on loopback, where no guest can reach it")
 	default:
 		d.judge(subject, address+" answers from this host", err, fix)

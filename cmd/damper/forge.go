@@ -43,7 +43,7 @@ func (f voiceFlags) client(place forge.Place, fallback string) (*forge.Client, e
 		if f.tokenFile != "" {
 			content, err = os.ReadFile(f.tokenFile)
 		}
-		if token = strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff")); token == "" && err == nil {
+		if token = trimSecret(content); token == "" && err == nil {
 			err = errors.New("the forge needs a token, in $" + forgeTokenVariable + " or in the --forge-token-file")
 		}
 		return token, err

@@ -94,10 +94,7 @@ func (a *app) takeOver(cmd *cobra.Command, t takeover, adopt adoptFunc) error {
 	if err != nil {
 		return err
 	}
-	shown := a.printer(cmd.OutOrStdout())
-	if a.json() {
-		shown = a.printer(cmd.ErrOrStderr())
-	}
+	shown := a.commentary(cmd)
 	t.only = nil
 	var refused []*reconcile.Adopted // each holds up only the stacks that depend on it
 	for _, preview := range previews {

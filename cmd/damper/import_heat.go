@@ -44,9 +44,7 @@ Heat still holds the stack afterwards. With --retire, Heat forgets a stack that 
 			if len(a.stacks) > 0 {
 				return errors.New("--stack does not apply: the stack keeps the name that it has in Heat, which its templates may use")
 			}
-			if h.out = a.printer(cmd.OutOrStdout()); a.json() {
-				h.out = a.printer(cmd.ErrOrStderr())
-			}
+			h.out = a.commentary(cmd)
 			if h.api, err = openstack.New(openstack.Options{}).Heat(cmd.Context(), a.cloud); err != nil {
 				return err
 			}

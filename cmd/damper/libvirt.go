@@ -1,6 +1,9 @@
 package main
 
 import (
+	"cmp"
+	"os"
+
 	"github.com/damperhq/damper/internal/permit"
 	"github.com/damperhq/damper/providers/libvirt"
 	"github.com/damperhq/damper/source"
@@ -17,6 +20,9 @@ func (f *libvirtFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.Emulate, "libvirt-emulate", nil, "a host on which kvm domains are emulated, or all; may be repeated")
 	flags.StringSliceVar(&f.LostHosts, "libvirt-lost-host", nil, "host name of a machine that is gone for good, with all that was on it; may be repeated")
 }
+
+// defaultURI is empty unless the operator has named a host.
+func (f libvirtFlags) defaultURI() string { return cmp.Or(f.URI, os.Getenv("LIBVIRT_DEFAULT_URI")) }
 
 func (f libvirtFlags) provider(limits permit.Limits) *libvirt.Provider {
 	f.Limits, f.Download = limits, source.Downloader(limits.Downloads)

@@ -37,7 +37,7 @@ func (a *app) limits() permit.Limits {
 	if !a.allow.closed {
 		return a.allow.given
 	}
-	return a.allow.given.Closed(a.defaultCloud(), cmp.Or(a.libvirt.URI, os.Getenv("LIBVIRT_DEFAULT_URI")))
+	return a.allow.given.Closed(a.defaultCloud(), a.libvirt.defaultURI())
 }
 
 func (a *app) defaultCloud() string { return cmp.Or(a.cloud, os.Getenv("OS_CLOUD")) }

@@ -2,10 +2,7 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/damperhq/damper/internal/notify"
 	"github.com/spf13/cobra"
@@ -41,22 +38,6 @@ func (n *notifiers) check() (err error) {
 		}
 	})
 	return err
-}
-
-// readSecretFile never quotes the name, which may be the secret itself, put there by mistake.
-func readSecretFile(key, file string) (string, error) {
-	if file == "" || strings.Contains(file, "://") {
-		return "", fmt.Errorf("%s must name a file that holds the secret", key)
-	}
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", key, errors.Unwrap(err))
-	}
-	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
-	if secret == "" {
-		return "", fmt.Errorf("%s: the file is empty", key)
-	}
-	return secret, nil
 }
 
 func (n *notifiers) attach(s *service) error {

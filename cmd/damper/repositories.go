@@ -169,7 +169,7 @@ func (f *repositoryFlags) open(stateDir string, private []string) (source.Source
 		if err != nil {
 			return nil, err
 		}
-		f.git.Token = strings.TrimSpace(strings.TrimPrefix(string(token), "\ufeff"))
+		f.git.Token = trimSecret(token)
 	}
 	return git.Open(f.git)
 }

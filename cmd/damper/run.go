@@ -55,7 +55,7 @@ func (a *app) run(cmd *cobra.Command, f runFlags, started func(*service)) error 
 		return err
 	}
 	ctx := cmd.Context()
-	s := &service{app: a, cmd: cmd, log: a.logger(cmd)}
+	s := &service{cmd: cmd, log: a.logger(cmd)}
 	defer s.close()
 	if s.store, err = a.openState(ctx, true); err != nil {
 		return err

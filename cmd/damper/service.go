@@ -22,7 +22,6 @@ type part interface {
 
 // service is what damper run has put together.
 type service struct {
-	app       *app
 	cmd       *cobra.Command
 	log       *slog.Logger
 	store     *state.Store

@@ -89,7 +89,7 @@ func (a *app) suspendCommand() *cobra.Command {
 	return a.onOneStack(cmd, func(cmd *cobra.Command, client *api.Client, board *state.Board) (err error) {
 		request := api.SuspendRequest{Reason: reason}
 		if cmd.Flags().Changed("until") {
-			if request.Until, err = moment("--until", until); err != nil {
+			if request.Until, err = readUntil(until); err != nil {
 				return err
 			}
 		}
@@ -104,17 +104,17 @@ func (a *app) suspendCommand() *cobra.Command {
 	})
 }
 
-// moment reads a time that is yet to come.
-func moment(flag, text string) (time.Time, error) {
+// readUntil reads --until, a time that is yet to come.
+func readUntil(text string) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, text)
 	if long, notLong := time.ParseDuration(text); notLong == nil {
 		at, err = time.Now().Add(long), nil
 	}
 	if err != nil {
-		return at, fmt.Errorf("%s takes a time from now, such as 90m or 48h, or one with its zone, such as 2027-01-04T08:00:00+01:00", flag)
+		return at, errors.New("--until takes a time from now, such as 90m or 48h, or one with its zone, such as 2027-01-04T08:00:00+01:00")
 	}
 	if !at.After(time.Now()) {
-		return at, fmt.Errorf("%s %s is in the past", flag, text)
+		return at, fmt.Errorf("--until %s is in the past", text)
 	}
 	return at, nil
 }

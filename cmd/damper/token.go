@@ -39,7 +39,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 		RunE: a.withState(func(cmd *cobra.Command, store *state.Store, args []string) (err error) {
 			var expires time.Time
 			if cmd.Flags().Changed("until") {
-				if expires, err = moment("--until", until); err != nil {
+				if expires, err = readUntil(until); err != nil {
 					return err
 				}
 			}

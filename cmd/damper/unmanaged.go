@@ -28,7 +28,7 @@ func (a *app) unmanagedCommand() *cobra.Command {
 			if cmp.Or(r.Cloud, os.Getenv("OS_AUTH_URL")) != "" {
 				defaults = append(defaults, "openstack")
 			}
-			if cmp.Or(a.libvirt.URI, os.Getenv("LIBVIRT_DEFAULT_URI")) != "" {
+			if a.libvirt.defaultURI() != "" {
 				defaults = append(defaults, "libvirt")
 			}
 			if r.Store != nil {
