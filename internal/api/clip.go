@@ -35,7 +35,7 @@ func clipTo(changes []Change, limit int) []Change {
 			field := &changes[i].Fields[j]
 			for _, value := range []*json.RawMessage{&field.Old, &field.New, &field.ShownOld, &field.ShownNew} {
 				if len(*value) > limit {
-					*value, _ = json.Marshal(Shorten(Text(*value), limit)) // a string always can be
+					*value, _ = json.Marshal(Shorten(textOf(*value), limit)) // a string always can be
 					field.Clipped = true
 				}
 			}
@@ -44,8 +44,8 @@ func clipTo(changes []Change, limit int) []Change {
 	return changes
 }
 
-// Text returns a string as it is, and any other value as its JSON.
-func Text(value json.RawMessage) string {
+// textOf returns a string as it is, and any other value as its JSON.
+func textOf(value json.RawMessage) string {
 	var text *string
 	if json.Unmarshal(value, &text) != nil || text == nil {
 		return string(value)

@@ -21,9 +21,9 @@ const (
 
 // Status is a verdict on a commit.
 type Status struct {
-	State       State  `json:"state"`
-	Description string `json:"description"` // plain text, cut to fit
-	URL         string `json:"url,omitempty"`
+	State       State
+	Description string // plain text, cut to fit
+	URL         string
 }
 
 // Commit is what a status is set on.

@@ -79,7 +79,7 @@ func (p *Printer) Adoption(adopted *reconcile.Adopted) {
 	}
 	p.changes("The next plan", adopted.Plan, adopted.Pending)
 	p.line()
-	p.line(p.paint(bold, "Plan: "), p.tally(adopted.Pending, func(l look) string { return l.todo }), ".", p.warning(adopted.Pending))
+	p.sum(adopted.Pending)
 }
 
 // Orphans writes what no stack owns, with what carries a mark apart from the rest.
@@ -116,7 +116,7 @@ func (p *Printer) Orphans(orphans []reconcile.Orphan) {
 func remarkOn(o reconcile.Orphan) string {
 	switch {
 	case o.Mark != "":
-		return strings.TrimSpace("stack " + strings.TrimSpace(o.Stack+" "+cmp.Or(o.StackID, "of unknown ID")))
+		return "stack " + strings.TrimSpace(o.Stack+" "+cmp.Or(o.StackID, "of unknown ID"))
 	case o.PartOf != "":
 		return "in use by " + o.PartOf
 	}

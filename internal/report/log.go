@@ -21,7 +21,7 @@ func Log(logger *slog.Logger) func(reconcile.Event) {
 			log.Info("waiting for another process to finish with the stack")
 		case reconcile.Started:
 			if c.Drift {
-				log.Warn("drift", "repair", c.Action, "found", Cause(event.Plan, c))
+				log.Warn("drift", "repair", c.Action, "found", cause(event.Plan, c))
 			}
 			log.Debug(string(c.Action) + " started")
 		case reconcile.Waiting:
@@ -38,8 +38,8 @@ func Log(logger *slog.Logger) func(reconcile.Event) {
 	}
 }
 
-// Cause says on one line why a change is made.
-func Cause(changes *plan.Plan, c *plan.Change) string {
+// cause says on one line why a change is made.
+func cause(changes *plan.Plan, c *plan.Change) string {
 	parts := []string{c.Reason}
 	if c.Action != plan.Create {
 		for _, d := range (&Printer{}).details(changes, c) {

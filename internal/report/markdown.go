@@ -203,7 +203,7 @@ func (d *digest) stackSections(detailed bool) (sections []section) {
 			rows = []string{diffLine('#', "no resources")}
 		}
 		if len(rows) > longestOpen {
-			open += "<details><summary>" + (&Printer{}).tally(stack.Changes, func(l look) string { return l.todo }) + "</summary>\n\n"
+			open += "<details><summary>" + (&Printer{}).todo(stack.Changes) + "</summary>\n\n"
 			end = "</details>\n\n"
 		}
 		sections = append(sections, block(open, rows, end))

@@ -58,7 +58,7 @@ func (p *Printer) Plans(results []*reconcile.Result) {
 	}
 	switch {
 	case len(all) > 0:
-		p.line(p.paint(bold, "Plan: "), p.tally(all, func(l look) string { return l.todo }), ".", p.warning(all))
+		p.sum(all)
 	case !slices.ContainsFunc(results, func(r *reconcile.Result) bool { return r.Plan == nil }):
 		p.line(p.paint(green, "No changes."), " The cloud matches the templates.")
 	}
@@ -168,8 +168,18 @@ func (p *Printer) tally(changes []*plan.Change, word func(look) string) string {
 	return strings.Join(parts, ", ")
 }
 
+// todo counts the changes that are yet to be made.
+func (p *Printer) todo(changes []*plan.Change) string {
+	return p.tally(changes, func(l look) string { return l.todo })
+}
+
+// sum writes the line that ends a plan.
+func (p *Printer) sum(changes []*plan.Change) {
+	p.line(p.paint(bold, "Plan: "), p.todo(changes), ".", p.warning(changes))
+}
+
 func (p *Printer) warning(changes []*plan.Change) string {
-	n := len(slices.DeleteFunc(slices.Clone(changes), func(c *plan.Change) bool { return !c.Destructive }))
+	n := len(destructive(changes))
 	if n == 0 {
 		return ""
 	}
@@ -187,7 +197,7 @@ func (p *Printer) Outcome(results []*reconcile.Result) {
 		summary = p.tally(made, func(l look) string { return l.done })
 	}
 	if len(pending) > 0 {
-		p.line(p.paint(bold, "Stopped: "), summary, "; still ", p.tally(pending, func(l look) string { return l.todo }), ".")
+		p.line(p.paint(bold, "Stopped: "), summary, "; still ", p.todo(pending), ".")
 	} else {
 		p.line(p.paint(bold, "Done: "), summary, ".")
 	}

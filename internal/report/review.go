@@ -98,7 +98,7 @@ func (d *digest) effects() string {
 	case !d.Compared && !d.Live:
 		return ""
 	case len(d.changes) > 0:
-		return (&Printer{}).tally(d.changes, func(l look) string { return l.todo })
+		return (&Printer{}).todo(d.changes)
 	case d.unplanned > 0:
 		return count(d.unplanned, d.noun()) + " could not be planned"
 	}

@@ -62,7 +62,7 @@ func (p *Printer) Statuses(statuses []*state.Board, now time.Time) {
 
 // Source writes what is wrong with the source that a daemon follows, if anything is.
 func (p *Printer) Source(status *reconcile.SourceStatus) {
-	if status != nil && len(status.Problems) > 0 {
+	if len(status.Problems) > 0 {
 		p.line()
 		p.Heading("source " + status.Origin)
 		p.list(red, "problem", status.Problems, false)

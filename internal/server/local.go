@@ -115,7 +115,9 @@ func DialLocally(ctx context.Context, dir string) *api.Client {
 
 // Client returns a client that this process serves by itself, as the user who runs it.
 func (s *Server) Client() *api.Client {
-	return &api.Client{URL: localURL, Transport: inProcess{s.As(Me())}}
+	me := Me()
+	routes := s.routes(func(*http.Request) (api.Identity, error) { return me, nil })
+	return &api.Client{URL: localURL, Transport: inProcess{s.shield(routes)}}
 }
 
 type inProcess struct{ http.Handler }

@@ -63,11 +63,6 @@ func (s *Server) Handler() http.Handler {
 	return s.shield(mux)
 }
 
-// As serves a caller who is known already.
-func (s *Server) As(who api.Identity) http.Handler {
-	return s.shield(s.routes(func(*http.Request) (api.Identity, error) { return who, nil }))
-}
-
 // call is a request of a known caller.
 type call struct {
 	*http.Request
