@@ -65,6 +65,16 @@ func (f guestFlags) over(remembered guestFlags) (guestFlags, error) {
 	return f, nil
 }
 
+func (f guestFlags) check() error {
+	if _, err := f.over(guestFlags{}); err != nil || f.Cert == "" {
+		return err
+	}
+	if _, err := tls.LoadX509KeyPair(f.Cert, f.Key); err != nil {
+		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	return nil
+}
+
 func (f guestFlags) baseURL() (string, error) {
 	if !f.Derived || f.Listen == "" {
 		return strings.TrimSuffix(f.URL, "/"), nil

@@ -45,7 +45,7 @@ Heat still holds the stack afterwards. With --retire, Heat forgets a stack that 
 				return errors.New("--stack does not apply: the stack keeps the name that it has in Heat, which its templates may use")
 			}
 			h.out = a.commentary(cmd)
-			if h.api, err = openstack.New(openstack.Options{}).Heat(cmd.Context(), a.cloud); err != nil {
+			if h.api, err = openstack.New(openstack.Options{Limits: a.limits(), Pace: a.pace}).Heat(cmd.Context(), a.cloud); err != nil {
 				return err
 			}
 			if h.retire {

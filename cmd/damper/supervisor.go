@@ -80,8 +80,7 @@ func (a *app) checkSettings(cmd *cobra.Command, f *runFlags) ([]*repository, err
 			faults.Add(r.blame(err))
 		}
 	}
-	_, err = f.guests.over(guestFlags{})
-	faults.Add(err)
+	faults.Add(f.guests.check())
 	for _, each := range f.parts {
 		if checked, ok := each.(checkedPart); ok {
 			faults.Add(checked.check())

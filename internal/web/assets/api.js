@@ -1,4 +1,4 @@
-// Calls to the daemon. Paths are relative, so the page also works under a proxy's prefix.
+// Calls to the daemon.
 
 import { newVisit, state, update } from './state.js';
 
