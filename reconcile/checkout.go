@@ -95,6 +95,13 @@ func (c *Checkout) stack(name string) *source.Stack {
 	return c.byName[name]
 }
 
+func (c *Checkout) names() (names []string) {
+	for _, stack := range c.Stacks {
+		names = append(names, stack.Name)
+	}
+	return names
+}
+
 // sum changes with the content of some files, and when one comes or goes.
 func (c *Checkout) sum(names []string) string {
 	sums := make([]any, len(names))

@@ -107,6 +107,15 @@ func TestSync(t *testing.T) {
 			}
 		})
 	}
+	withDaemon(t, "it ends the rest of a change that has failed in a pass which still runs", func(d *running) {
+		d.fail("create a", providers.ErrRefused)
+		d.push("a Net", "slow Server seconds: 3000")
+		d.fail("create a", nil)
+		_, err := d.Store.AskSync(d.t.Context(), nil, "alice")
+		d.steered(err)
+		d.wait(interval) // by when that pass has made way
+		d.expectContents("a", "slow")
+	})
 	withDaemon(t, "it ends the rest of a change that has failed", func(d *running) {
 		d.fail("create a", providers.ErrRefused)
 		d.push("a Net")

@@ -114,6 +114,7 @@ func (d *Daemon) review(w *worker) {
 	ended := w.outcome
 	w.stop, w.outcome = nil, outcome{}
 	if w.awaited = ended.result == nil && d.Store.Shared(); ended.result == nil {
+		w.called = w.called || w.answering // its cause is left for the next
 		return
 	}
 	if !ended.mirrored {

@@ -22,21 +22,19 @@ func (c *Checkout) ticket(stack string) int64 {
 	return 0
 }
 
-func (c *Checkout) names() (names []string) {
-	for _, stack := range c.Stacks {
-		names = append(names, stack.Name)
+// takeTicket calls for a pass if there is a new request to sync the stack.
+func (w *worker) takeTicket(checkout *Checkout) {
+	if ticket := checkout.ticket(w.name); ticket > w.ticket {
+		w.ticket, w.pardoned = ticket, true
+		w.call()
+		nudge(w.stirred)
 	}
-	return names
 }
 
 // collectWishes calls for a pass over each stack that someone wants synced, or whose hold has run out.
 func (d *Daemon) collectWishes() {
 	for _, w := range d.workers {
-		if ticket := d.checkout.ticket(w.name); ticket > w.ticket {
-			w.ticket, w.setbacks = ticket, nil
-			w.call()
-			nudge(w.stirred)
-		}
+		w.takeTicket(d.checkout)
 		if w.result == nil || w.stop != nil {
 			continue
 		}

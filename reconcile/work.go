@@ -32,9 +32,8 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 		w.due, w.overdue = false, false
 		return
 	}
-	if ticket := d.checkout.ticket(w.name); ticket > w.ticket {
-		w.ticket = ticket
-		w.call()
+	if w.takeTicket(d.checkout); w.pardoned {
+		w.setbacks, w.pardoned = nil, false
 	}
 	w.stirred = make(chan struct{}, 1)
 	j.options = Options{

@@ -35,6 +35,7 @@ type worker struct {
 	relapses relapses
 	approval string // the hash of the one last acted on
 	ticket   int64  // of the request to sync that was last acted on
+	pardoned bool   // the next pass forgets the setbacks, also those that a running one has yet to report
 	logged   string
 }
 
@@ -75,10 +76,9 @@ func (w *worker) isBusy() bool { return w.due || w.stop != nil || w.awaited }
 // restart gives a new revision a clean slate, at once.
 func (w *worker) restart(since time.Time) {
 	w.remind(since)
-	w.overdue, w.setbacks = false, nil
+	w.overdue, w.pardoned = false, true
 	if w.stop != nil {
 		w.stop()
-		w.called = w.called || w.answering
 	}
 }
 
