@@ -17,7 +17,7 @@ import (
 // from that ID, so a lost state cannot be rebuilt without it.
 type Mark string
 
-// MarkLength is the length of every Mark, which has only lower-case letters, digits and dots.
+// MarkLength is the length of a Whole mark, which has only lower-case letters, digits and dots.
 const MarkLength = 8 + 1 + 8 + 1 + 26 + 1 + tokenLength
 
 const tokenLength = 10

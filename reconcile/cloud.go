@@ -154,7 +154,7 @@ func (a *answers) forgetMisses() {
 	maps.DeleteFunc(a.ids, func(_ [2]string, known answer[string]) bool { return known.err != nil })
 }
 
-func remember[T any](known map[[2]string]answer[T], key [2]string, ask func() (T, error)) (T, error) {
+func remember[K comparable, T any](known map[K]answer[T], key K, ask func() (T, error)) (T, error) {
 	found, ok := known[key]
 	if !ok {
 		found.value, found.err = ask()

@@ -70,12 +70,7 @@ func newKeyring(read func(string) (value.Value, error)) *keyring {
 func (k *keyring) get(name string) (value.Value, error) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	found, ok := k.known[name]
-	if !ok {
-		found.value, found.err = k.read(name)
-		k.known[name] = found
-	}
-	return found.value, found.err
+	return remember(k.known, name, func() (value.Value, error) { return k.read(name) })
 }
 
 // secret reads one that the repository may use. The limit also holds where no secret is read, so that a review tells of it.

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// approvalPoll is how often the state is asked for approvals, while a stack waits for one.
+	// approvalPoll is how often the loop looks for approvals, requests to sync, and holds that have run out.
 	approvalPoll = 500 * time.Millisecond
 	// shortestWait lets an ordinary build end within its pass, however short the interval.
 	shortestWait = 30 * time.Second
@@ -31,7 +31,7 @@ type Daemon struct {
 	// Glance, if set, is the time between looks for a change to what the latest passes have read.
 	Glance time.Duration
 	Log    *slog.Logger
-	// Passed, if set, hears of every pass that ran to its end.
+	// Passed, if set, hears of every pass that ran to its end or was excused. An excused one has no Plan.
 	Passed func(revision string, result *Result)
 	// Polled, if set, hears how each look at a source went.
 	Polled func(origin string, err error)

@@ -97,10 +97,7 @@ func (r *Reconciler) asBuilt(ctx context.Context, name string) (*Result, error) 
 }
 
 func checkNames(only []string, checkout *Checkout, abandoned []*state.Stack) error {
-	var names []string
-	for _, stack := range checkout.Stacks {
-		names = append(names, stack.Name)
-	}
+	names := checkout.names()
 	for _, stack := range abandoned {
 		names = append(names, stack.Name)
 	}

@@ -89,7 +89,7 @@ type Result struct {
 	unheard    []string         // the rules that had too little to go on
 	trail      *providers.Trail // of a Daemon's pass
 	traced     bool             // some of its objects can be on a trail
-	epoch      int64            // the state's afterwards, if the pass had nothing to do
+	epoch      int64            // the stack's in the state afterwards, if the pass had nothing to do
 }
 
 // Refused reports whether the stack's source was turned down, as opposed to tried.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/damperhq/damper/internal/state"
@@ -64,11 +63,11 @@ func (r *Reconciler) awaitHeir(ctx context.Context, checkout *Checkout, template
 // Dependants names the recorded stacks that use a stack.
 func (r *Reconciler) Dependants(ctx context.Context, name string) ([]string, error) {
 	stacks, err := r.Store.Stacks(ctx)
-	users := map[string]bool{}
+	var users []string
 	for _, stack := range stacks {
 		if slices.Contains(stack.DependsOn, name) {
-			users[stack.Name] = true
+			users = append(users, stack.Name)
 		}
 	}
-	return slices.Sorted(maps.Keys(users)), err
+	return users, err
 }

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -83,12 +84,7 @@ func (w *worker) restart(since time.Time) {
 }
 
 // acting returns the result of the source that the cloud follows.
-func (w *worker) acting() *Result {
-	if w.result.Repair != nil {
-		return w.result.Repair
-	}
-	return w.result
-}
+func (w *worker) acting() *Result { return cmp.Or(w.result.Repair, w.result) }
 
 // withoutPlans returns what a worker needs of a result until the next.
 func (r *Result) withoutPlans() *Result {

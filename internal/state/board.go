@@ -176,12 +176,3 @@ func (l *Lease) RemoveStack(ctx context.Context, events ...api.Event) error {
 		return l.store.record(ctx, tx, l.stack, events...)
 	})
 }
-
-// update runs a statement that takes sealed data and a name.
-func (s *Store) update(ctx context.Context, tx *sql.Tx, statement string, data any, name string) error {
-	body, err := s.seal(data)
-	if err == nil {
-		_, err = tx.ExecContext(ctx, statement, body, name)
-	}
-	return err
-}

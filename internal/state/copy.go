@@ -8,11 +8,6 @@ import (
 	"strings"
 )
 
-// querier is a database or a transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
 // tablesOf lists the tables of a SQLite state from its schema, each after those that it refers to.
 func tablesOf(ctx context.Context, sqlite querier) (ordered []string, err error) {
 	edges, err := pairs[string, string](ctx, sqlite, `SELECT t.name, COALESCE(k."table", t.name) FROM sqlite_schema t LEFT JOIN pragma_foreign_key_list(t.name) k

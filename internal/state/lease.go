@@ -95,13 +95,7 @@ func (l *Lease) SaveSource(ctx context.Context, source any) error {
 }
 
 func (l *Lease) set(ctx context.Context, update string, data any) error {
-	return l.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		body, err := l.store.seal(data)
-		if err == nil {
-			_, err = tx.ExecContext(ctx, update, body, l.stack)
-		}
-		return err
-	})
+	return l.write(ctx, func(ctx context.Context, tx *sql.Tx) error { return l.store.update(ctx, tx, update, data, l.stack) })
 }
 
 // write outlives a cancelled context: what the cloud has done has to be recorded.

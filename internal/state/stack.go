@@ -46,7 +46,7 @@ const (
 	OutOfSync       Condition = "out-of-sync" // there are changes, and the mode is observe
 	AwaitsApproval  Condition = "awaiting-approval"
 	Suspended       Condition = "suspended" // there are changes, and a suspension or the time holds them back
-	Blocked         Condition = "blocked"   // by a stack that it depends on, or by a quota
+	Blocked         Condition = "blocked"   // by another stack, by what its cloud lacks, or until it is recovered
 	Denied          Condition = "denied"
 	InvalidTemplate Condition = "invalid"
 	Failed          Condition = "failed"

@@ -139,19 +139,13 @@ func (t Tickets) Latest() (latest int64) {
 
 // Tickets returns the requests to sync, served or not.
 func (s *Store) Tickets(ctx context.Context) (Tickets, error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT '', last_sync FROM serials UNION ALL SELECT stack, last_sync FROM boards WHERE last_sync > 0`)
+	rows, err := pairs[string, int64](ctx, s.db, `SELECT '', last_sync FROM serials UNION ALL SELECT stack, last_sync FROM boards WHERE last_sync > 0`)
 	if err != nil {
 		return nil, fmt.Errorf("read the state: %w", err)
 	}
-	defer rows.Close()
 	tickets := Tickets{}
-	for rows.Next() {
-		var stack string
-		var ticket int64
-		if err := rows.Scan(&stack, &ticket); err != nil {
-			return nil, err
-		}
-		tickets[stack] = ticket
+	for _, row := range rows {
+		tickets[row.first] = row.second
 	}
-	return tickets, rows.Err()
+	return tickets, nil
 }

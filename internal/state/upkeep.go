@@ -142,27 +142,6 @@ func (s *Store) reseal(ctx context.Context, tx *sql.Tx, layout layout) error {
 	return nil
 }
 
-type pair[A, B any] struct {
-	first  A
-	second B
-}
-
-func pairs[A, B any](ctx context.Context, in querier, query string) (found []pair[A, B], err error) {
-	rows, err := in.QueryContext(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var row pair[A, B]
-		if err := rows.Scan(&row.first, &row.second); err != nil {
-			return nil, err
-		}
-		found = append(found, row)
-	}
-	return found, rows.Err()
-}
-
 // syncFolderOf makes a rename last.
 func syncFolderOf(file string) error {
 	folder, err := os.Open(filepath.Dir(file))

@@ -69,10 +69,10 @@ func (c Calendar) Wait(stack string, repair bool, now time.Time) *Wait {
 	return &Wait{Reason: reason}
 }
 
-// Next returns the first time after now at which some period may begin or end, or zero if there is none.
-func (c Calendar) Next(now time.Time) time.Time {
+// nextEdge returns the first time after now at which some period may begin or end, or zero if there is none.
+func nextEdge(periods []*Period, now time.Time) time.Time {
 	var edges []time.Time
-	for _, p := range slices.Concat(c.Windows, c.Freezes) {
+	for _, p := range periods {
 		edges = append(edges, p.next(now))
 	}
 	return firstAfter(now, edges...)
@@ -94,7 +94,7 @@ func (c Calendar) obstacle(at time.Time) (reason string, next time.Time) {
 	if len(c.Windows) == 0 || slices.ContainsFunc(c.Windows, func(p *Period) bool { return p.includes(at) }) {
 		return "", time.Time{}
 	}
-	return c.Windows[0].explain("outside its sync window"), Calendar{Windows: c.Windows}.Next(at)
+	return c.Windows[0].explain("outside its sync window"), nextEdge(c.Windows, at)
 }
 
 func (p *Period) explain(what string) string {
