@@ -166,10 +166,10 @@ func TestDaemonRefusals(t *testing.T) {
 		d.start()
 		d.wait(time.Second)
 		d.expectContents("a=x")
-		followed, _ := reconcile.Followed(d.t.Context(), d.Store)
+		followed, _ := d.Store.Sources(d.t.Context())
 		d.expect("problems of the source", followed[0].Problems, "the remote is unreachable")
 		d.push()
-		followed, _ = reconcile.Followed(d.t.Context(), d.Store)
+		followed, _ = d.Store.Sources(d.t.Context())
 		d.expect("problems of the source", followed[0].Problems)
 	})
 	for outputs, problem := range map[string]string{

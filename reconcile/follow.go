@@ -13,14 +13,6 @@ import (
 	"github.com/damperhq/damper/source"
 )
 
-// SourceStatus is how the latest look at a repository went.
-type SourceStatus = state.SourceStatus
-
-// Followed returns the repositories that daemons follow on a state, or did when they last ran.
-func Followed(ctx context.Context, store *state.Store) ([]*SourceStatus, error) {
-	return store.Sources(ctx)
-}
-
 // follow sends a checkout for each new revision of the source.
 func (d *Daemon) follow(ctx context.Context, checkouts chan<- *Checkout) {
 	changed := d.refetch
@@ -79,7 +71,7 @@ func (d *Daemon) logFetch(err error, trouble string) string {
 // saveStatus stores the source's status if it is news. It takes and returns the hash of the one that it stored last.
 func (d *Daemon) saveStatus(ctx context.Context, latest *Checkout, tickets state.Tickets, err error, stored string) string {
 	problems := diag.Split(errors.Join(err, latest.Err, d.takenNames(ctx, latest)))
-	status := SourceStatus{Origin: latest.Origin, Revision: latest.Revision, Problems: lines(problems.Err())}
+	status := state.SourceStatus{Origin: latest.Origin, Revision: latest.Revision, Problems: lines(problems.Err())}
 	status.Stacks, status.Synced = latest.names(), tickets.Latest()
 	lastWord := d.Store.Shared() && d.Tends(".source")                                        // over a daemon that has trouble of its own, or had
 	if (hash(status) != stored || lastWord) && d.Store.SaveSourceStatus(ctx, status) == nil { // a state that fails does so in the passes too

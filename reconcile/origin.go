@@ -70,7 +70,7 @@ func (r *Reconciler) borrow(ctx context.Context, desired *Desired) error {
 	}
 	followed, err := r.Store.Sources(ctx)
 	switch {
-	case err != nil || !slices.ContainsFunc(followed, func(s *SourceStatus) bool { return s.Origin == other.Origin }):
+	case err != nil || !slices.ContainsFunc(followed, func(s *state.SourceStatus) bool { return s.Origin == other.Origin }):
 		return err
 	case other.Manifest != desired.Pos.File:
 		return nameTaken(desired.Pos, other.Stack, desired.Origin)

@@ -85,7 +85,7 @@ func (w *workspace) standInForSource(ctx context.Context, store *state.Store) er
 	if store == nil || w.Origin != w.root { // a part of a repository says nothing about the rest
 		return nil
 	}
-	followed, err := reconcile.Followed(ctx, store)
+	followed, err := store.Sources(ctx)
 	if len(followed) == 0 {
 		return err
 	}
@@ -94,7 +94,7 @@ func (w *workspace) standInForSource(ctx context.Context, store *state.Store) er
 		same := func(declared *source.Stack) bool {
 			return declared.Name == stack.Name && declared.Pos.File == stack.Manifest
 		}
-		from := func(s *reconcile.SourceStatus) bool { return s.Origin == stack.Origin }
+		from := func(s *state.SourceStatus) bool { return s.Origin == stack.Origin }
 		if slices.ContainsFunc(followed, from) && slices.ContainsFunc(w.Stacks, same) {
 			w.Origin = stack.Origin
 		}

@@ -112,7 +112,7 @@ func (s *service) statusLine(ctx context.Context, refusal *error) string {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[condition], condition))
 	}
 	sentences := []string{"Stacks: " + cmp.Or(strings.Join(parts, ", "), "none")}
-	sources, _ := reconcile.Followed(ctx, s.store) // the state has just answered
+	sources, _ := s.store.Sources(ctx) // the state has just answered
 	for _, source := range sources {
 		if len(source.Problems) > 0 {
 			sentences = append(sentences, "Source: "+source.Problems[0])

@@ -8,7 +8,6 @@ import (
 
 	"github.com/damperhq/damper/internal/state"
 	"github.com/damperhq/damper/internal/value"
-	"github.com/damperhq/damper/reconcile"
 	"github.com/fatih/color"
 )
 
@@ -61,7 +60,7 @@ func (p *Printer) Statuses(statuses []*state.Board, now time.Time) {
 }
 
 // Source writes what is wrong with the source that a daemon follows, if anything is.
-func (p *Printer) Source(status *reconcile.SourceStatus) {
+func (p *Printer) Source(status *state.SourceStatus) {
 	if len(status.Problems) > 0 {
 		p.line()
 		p.Heading("source " + status.Origin)

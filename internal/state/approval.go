@@ -71,8 +71,8 @@ func (s *Store) Approve(ctx context.Context, name string, approval Approval) err
 // AmendApproval puts next in the place of old, unless another approval has been given since old was read.
 func (s *Store) AmendApproval(ctx context.Context, name string, old, next Approval) error {
 	var stored []byte
-	if err := s.db.QueryRowContext(ctx, `SELECT approval FROM stacks WHERE name = $1`, name).Scan(&stored); err != nil {
-		return fmt.Errorf("read the state: %w", err)
+	if err := s.scan(ctx, []any{&stored}, `SELECT approval FROM stacks WHERE name = $1`, name); err != nil {
+		return err
 	}
 	var current Approval
 	if err := s.unseal(stored, &current); err != nil || current.Plan != old.Plan || !current.At.Equal(old.At) {

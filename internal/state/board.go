@@ -47,7 +47,7 @@ type Serials struct {
 
 // Serials returns the present ones.
 func (s *Store) Serials(ctx context.Context) (serials Serials, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT last_change, last_event FROM serials`).Scan(&serials.Change, &serials.Event)
+	err = s.scan(ctx, []any{&serials.Change, &serials.Event}, `SELECT last_change, last_event FROM serials`)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}
@@ -80,7 +80,7 @@ const fromBoards = ` FROM stacks LEFT JOIN boards ON boards.stack = stacks.name 
 func (s *Store) boards(ctx context.Context, db querier, detail, condition string, args ...any) ([]*Board, error) {
 	rows, err := db.QueryContext(ctx, `SELECT status, suspension, approval, `+detail+fromBoards+condition+` ORDER BY name`, args...)
 	if err != nil {
-		return nil, fmt.Errorf("read the state: %w", err)
+		return nil, err
 	}
 	defer rows.Close()
 	var boards []*Board
@@ -102,25 +102,39 @@ func (s *Store) boards(ctx context.Context, db querier, detail, condition string
 	return boards, rows.Err()
 }
 
+// readBoards is boards outside a transaction.
+func (s *Store) readBoards(ctx context.Context, detail, condition string, args ...any) (boards []*Board, err error) {
+	err = s.look(ctx, func(ctx context.Context) (err error) {
+		boards, err = s.boards(ctx, s.db, detail, condition, args...)
+		return err
+	})
+	return boards, err
+}
+
 func expired(suspension *api.Suspension) bool {
 	return suspension != nil && !suspension.Until.IsZero() && !time.Now().Before(suspension.Until)
 }
 
 // Boards returns the board of each stack that has had a pass, by name and without its Detail.
-func (s *Store) Boards(ctx context.Context) ([]*Board, error) { return s.boards(ctx, s.db, "NULL", "") }
+func (s *Store) Boards(ctx context.Context) ([]*Board, error) { return s.readBoards(ctx, "NULL", "") }
 
 // BoardsSince is Boards for those that have changed after a serial.
 func (s *Store) BoardsSince(ctx context.Context, change int64) ([]*Board, error) {
-	return s.boards(ctx, s.db, "NULL", ` AND last_change > $1`, change)
+	return s.readBoards(ctx, "NULL", ` AND last_change > $1`, change)
 }
 
 // Board returns a stack's whole board, or ErrNoStack if it has had no pass.
 func (s *Store) Board(ctx context.Context, name string) (*Board, error) {
-	return s.board(ctx, s.db, name)
+	boards, err := s.readBoards(ctx, "detail", ` AND name = $1`, name)
+	return onlyBoard(name, boards, err)
 }
 
-func (s *Store) board(ctx context.Context, db querier, name string) (*Board, error) {
-	boards, err := s.boards(ctx, db, "detail", ` AND name = $1`, name)
+func (s *Store) board(ctx context.Context, tx *sql.Tx, name string) (*Board, error) {
+	boards, err := s.boards(ctx, tx, "detail", ` AND name = $1`, name)
+	return onlyBoard(name, boards, err)
+}
+
+func onlyBoard(name string, boards []*Board, err error) (*Board, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -133,23 +147,15 @@ func (s *Store) board(ctx context.Context, db querier, name string) (*Board, err
 // Progress returns a text that changes whenever a stack's records, or what guests and scripts have
 // reported of it, do. Each sealing starts with a nonce of its own, so nothing has to be opened for that.
 func (s *Store) Progress(ctx context.Context, stack string) (string, error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT substr(body, 1, 12) FROM records WHERE stack = $1
-		UNION ALL SELECT substr(inboxes.body, 1, 12) FROM records JOIN inboxes USING (mark) WHERE stack = $1
-		UNION ALL SELECT substr(body, 1, 12) FROM operations WHERE stack = $1
-		UNION ALL SELECT substr(log, 1, 12) FROM operations WHERE stack = $1 ORDER BY 1`, stack)
-	if err != nil {
-		return "", fmt.Errorf("read the state: %w", err)
-	}
-	defer rows.Close()
+	rows, err := readPairs[[]byte, int](ctx, s, `SELECT substr(body, 1, 12), 0 FROM records WHERE stack = $1
+		UNION ALL SELECT substr(inboxes.body, 1, 12), 1 FROM records JOIN inboxes USING (mark) WHERE stack = $1
+		UNION ALL SELECT substr(body, 1, 12), 2 FROM operations WHERE stack = $1
+		UNION ALL SELECT substr(log, 1, 12), 3 FROM operations WHERE stack = $1 ORDER BY 2, 1`, stack)
 	var nonces []byte
-	for rows.Next() {
-		var nonce []byte
-		if err := rows.Scan(&nonce); err != nil {
-			return "", err
-		}
-		nonces = append(nonces, nonce...)
+	for _, row := range rows {
+		nonces = append(nonces, row.first...)
 	}
-	return digest(string(nonces)), rows.Err()
+	return digest(string(nonces)), err
 }
 
 // Publish stores how a pass stands, along with the events that led there: all or none.

@@ -10,7 +10,7 @@ import (
 // Told returns the last event that a target of notifications is done with. A new target starts at the newest one.
 func (s *Store) Told(ctx context.Context, target string) (told int64, err error) {
 	read := func() error {
-		return s.db.QueryRowContext(ctx, `SELECT told FROM notifications WHERE target = $1`, target).Scan(&told)
+		return s.scan(ctx, []any{&told}, `SELECT told FROM notifications WHERE target = $1`, target)
 	}
 	if err = read(); !errors.Is(err, sql.ErrNoRows) {
 		return told, err

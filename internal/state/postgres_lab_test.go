@@ -22,6 +22,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgproto3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/damperhq/damper/internal/state/pgtest"
 )
@@ -290,12 +291,21 @@ func outage(c cluster, server *pgtest.Server) {
 	defer hasty.Subscribe(PassWanted, func(subject string) { heard.Store(subject, true) })()
 
 	server.Stop()
-	written := make(chan error)
-	go func() { written <- lease.Put(c.Context(), newRecord("during")) }()
+	var calls errgroup.Group
+	for _, call := range []func(context.Context) error{
+		func(ctx context.Context) error { return lease.Put(ctx, newRecord("during")) },
+		func(ctx context.Context) error { _, err := patient.Boards(ctx); return err },
+		func(ctx context.Context) error { _, err := patient.Serials(ctx); return err },
+		func(ctx context.Context) error { _, err := patient.Tickets(ctx); return err },
+		func(ctx context.Context) error { _, err := patient.Progress(ctx, "web"); return err },
+		func(ctx context.Context) error { _, err := patient.Told(ctx, "chat"); return err },
+	} {
+		calls.Go(func() error { return call(c.Context()) })
+	}
 	<-pass.Done()
 	c.eventually("the trouble is known", func() bool { return hasty.Trouble() != nil && !hasty.Tends("origin", "web") })
 	server.Resume()
-	succeed(c.T, <-written)
+	succeed(c.T, calls.Wait())
 	c.eventually("the daemon is back, and hears news", func() bool {
 		sender.Notify(c.Context(), PassWanted, "web")
 		_, ok := heard.Load("web")

@@ -20,11 +20,15 @@ func (s *Store) look(ctx context.Context, reading func(context.Context) error) (
 	return nil
 }
 
+// scan reads the one row that query finds.
+func (s *Store) scan(ctx context.Context, targets []any, query string, args ...any) error {
+	return s.look(ctx, func(ctx context.Context) error { return s.db.QueryRowContext(ctx, query, args...).Scan(targets...) })
+}
+
 // read unseals the one column of the one row that query finds, if it finds any.
 func (s *Store) read(ctx context.Context, target any, query string, args ...any) error {
 	var body []byte
-	err := s.look(ctx, func(ctx context.Context) error { return s.db.QueryRowContext(ctx, query, args...).Scan(&body) })
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+	if err := s.scan(ctx, []any{&body}, query, args...); err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return err
 	}
 	return s.unseal(body, target)
@@ -105,8 +109,8 @@ type pair[A, B any] struct {
 	second B
 }
 
-func pairs[A, B any](ctx context.Context, in querier, query string) (found []pair[A, B], err error) {
-	rows, err := in.QueryContext(ctx, query)
+func pairs[A, B any](ctx context.Context, in querier, query string, args ...any) (found []pair[A, B], err error) {
+	rows, err := in.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -119,4 +123,13 @@ func pairs[A, B any](ctx context.Context, in querier, query string) (found []pai
 		found = append(found, row)
 	}
 	return found, rows.Err()
+}
+
+// readPairs is pairs outside a transaction.
+func readPairs[A, B any](ctx context.Context, s *Store, query string, args ...any) (found []pair[A, B], err error) {
+	err = s.look(ctx, func(ctx context.Context) (err error) {
+		found, err = pairs[A, B](ctx, s.db, query, args...)
+		return err
+	})
+	return found, err
 }

@@ -94,9 +94,7 @@ func (s *Store) Stack(ctx context.Context, name string) (*Stack, error) {
 
 // Epoch returns a number that grows whenever the holder of a new lease writes to a stack. It is 0 if there is no such stack.
 func (s *Store) Epoch(ctx context.Context, name string) (epoch int64, err error) {
-	err = s.look(ctx, func(ctx context.Context) error {
-		return s.db.QueryRowContext(ctx, `SELECT COALESCE(MAX(epoch), 0) FROM stacks WHERE name = $1`, name).Scan(&epoch)
-	})
+	err = s.scan(ctx, []any{&epoch}, `SELECT COALESCE(MAX(epoch), 0) FROM stacks WHERE name = $1`, name)
 	return epoch, err
 }
 

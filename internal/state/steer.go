@@ -139,9 +139,9 @@ func (t Tickets) Latest() (latest int64) {
 
 // Tickets returns the requests to sync, served or not.
 func (s *Store) Tickets(ctx context.Context) (Tickets, error) {
-	rows, err := pairs[string, int64](ctx, s.db, `SELECT '', last_sync FROM serials UNION ALL SELECT stack, last_sync FROM boards WHERE last_sync > 0`)
+	rows, err := readPairs[string, int64](ctx, s, `SELECT '', last_sync FROM serials UNION ALL SELECT stack, last_sync FROM boards WHERE last_sync > 0`)
 	if err != nil {
-		return nil, fmt.Errorf("read the state: %w", err)
+		return nil, err
 	}
 	tickets := Tickets{}
 	for _, row := range rows {
