@@ -82,24 +82,28 @@ func (s *Store) SaveOperation(ctx context.Context, stack string, operation *Oper
 	return err
 }
 
-// ChangeFailedOperation edits an operation's journal in a transaction if it has failed, and reports whether it had.
-func (s *Store) ChangeFailedOperation(ctx context.Context, id string, change func(*Operation)) (failed bool, err error) {
-	err = s.transact(ctx, func(tx *sql.Tx) error {
+// ChangeOperation edits an operation's journal in a transaction.
+func (s *Store) ChangeOperation(ctx context.Context, id string, change func(*Operation)) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
 		var body []byte
 		var operation Operation
 		if err := tx.QueryRowContext(ctx, `SELECT body FROM operations WHERE id = $1`, id).Scan(&body); err != nil {
 			return err
 		}
-		if err := s.unseal(body, &operation); err != nil || operation.Stage != GivenUp && !s.CutOff(&operation) {
+		if err := s.unseal(body, &operation); err != nil {
 			return err
 		}
-		failed = true
 		change(&operation)
-		body, err := s.seal(&operation)
-		if err == nil {
-			_, err = tx.ExecContext(ctx, `UPDATE operations SET body = $1 WHERE id = $2`, body, id)
+		return s.update(ctx, tx, `UPDATE operations SET body = $1 WHERE id = $2`, &operation, id)
+	})
+}
+
+// ChangeFailedOperation is ChangeOperation for one that has failed, and reports whether it had.
+func (s *Store) ChangeFailedOperation(ctx context.Context, id string, change func(*Operation)) (failed bool, err error) {
+	err = s.ChangeOperation(ctx, id, func(operation *Operation) {
+		if failed = operation.Stage == GivenUp || s.CutOff(operation); failed {
+			change(operation)
 		}
-		return err
 	})
 	return failed, err
 }

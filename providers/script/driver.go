@@ -194,6 +194,19 @@ func (d driver) takeOver(ctx context.Context, instance providers.Instance, journ
 	return d.store.SaveOperation(ctx, instance.Stack.Name, journal)
 }
 
+// leaveFailed takes a failed operation over as its journal is now, since somebody may have just asked to retry or skip it.
+func (d driver) leaveFailed(ctx context.Context, instance providers.Instance, note string) error {
+	record, err := d.store.RecordWithMark(ctx, instance.Mark)
+	if err != nil || record == nil {
+		return cmp.Or(err, providers.ErrGone)
+	}
+	return d.store.ChangeOperation(ctx, journalID(instance), func(journal *state.Operation) {
+		if journal.Mark, journal.Address = record.Mark, record.Address; journal.Stage != state.Skipped {
+			journal.Stage, journal.Note = state.GivenUp, note
+		}
+	})
+}
+
 // start runs an operation that is not running, unless it has used up its attempts and nobody has asked for more.
 func (d driver) start(ctx context.Context, instance providers.Instance, journal *state.Operation) error {
 	if err := d.allowed(instance.Properties); err != nil {
@@ -204,10 +217,9 @@ func (d driver) start(ctx context.Context, instance providers.Instance, journal 
 	switch spent := journal.Attempts > retries(instance.Properties, true); {
 	case cutOff && !spent:
 	case cutOff && d.options.Unattended && !journal.Retry:
-		journal.Stage, journal.Note = state.GivenUp, errStopped.Error()+", and max_retries allows no further attempt"
-		return d.takeOver(ctx, instance, journal)
+		return d.leaveFailed(ctx, instance, errStopped.Error()+", and max_retries allows no further attempt")
 	case unchanged && journal.Stage == state.GivenUp && d.options.Unattended && !journal.Retry:
-		return d.takeOver(ctx, instance, journal)
+		return d.leaveFailed(ctx, instance, journal.Note)
 	default:
 		journal.Run, journal.Attempts = rand.Text()[:10], 0
 	}
