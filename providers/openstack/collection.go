@@ -156,3 +156,9 @@ func (c collection) listRequest(filter url.Values) request {
 	maps.Copy(r.query, filter)
 	return r
 }
+
+// act posts one of the actions of a server, flavor or volume.
+func (s *session) act(ctx context.Context, c collection, id, action string, arguments any) error {
+	_, err := s.call(ctx, c.request(http.MethodPost, id, "action").with(map[string]any{action: arguments}))
+	return err
+}

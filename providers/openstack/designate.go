@@ -6,7 +6,6 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -143,15 +142,8 @@ func (d dnsDriver) Create(ctx context.Context, want providers.Instance) (provide
 }
 
 func (d dnsDriver) Find(ctx context.Context, want providers.Instance) ([]string, error) {
-	ids, err := d.s.findDescribed(ctx, d.home(want), want.Mark)
+	ids, err := d.s.findDescribed(ctx, d.home(want), want.Mark, nil)
 	return ids, ignoreGone(goneIf404(err))
-}
-
-// findDescribed is findMarked for services that refuse Neutron's filters.
-func (s *session) findDescribed(ctx context.Context, c collection, mark providers.Mark) ([]string, error) {
-	all, err := s.list(ctx, c, nil)
-	all = slices.DeleteFunc(all, func(object value.Value) bool { return describedMark(object) != mark })
-	return texts(pluck(value.List(all...), "id")), err
 }
 
 func (d dnsDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {

@@ -157,3 +157,11 @@ func hadNoEffect(err error) bool {
 	status := statusOf(err)
 	return status >= 400 && status < 499 && status != http.StatusRequestTimeout
 }
+
+// exists turns the outcome of a get into whether there is such an object.
+func exists(_ value.Value, err error) (bool, error) {
+	if errors.Is(err, providers.ErrGone) {
+		return false, nil
+	}
+	return err == nil, err
+}

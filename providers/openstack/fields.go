@@ -9,23 +9,6 @@ import (
 	"github.com/damperhq/damper/internal/value"
 )
 
-// text returns a string as it is sent to the cloud, secret or not.
-func text(v value.Value) string { return v.Reveal().Text() }
-
-// texts is text for each item of a list.
-func texts(list value.Value) []string {
-	all := make([]string, list.Len())
-	for i, item := range list.Items() {
-		all[i] = text(item)
-	}
-	return all
-}
-
-// pluck returns one key of each map in a list.
-func pluck(list value.Value, key string) value.Value {
-	return list.Transform(func(item value.Value) value.Value { return item.Get(key) })
-}
-
 // unsetIfEmpty is for fields that templates fill from a parameter whose default is "" or [].
 // The cleaners of addresses do the same.
 func unsetIfEmpty(v value.Value) (value.Value, error) {

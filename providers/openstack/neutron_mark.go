@@ -3,10 +3,10 @@ package openstack
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/url"
 	"regexp"
 
+	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
 
@@ -36,14 +36,22 @@ func splitDescription(live string) (text string, mark providers.Mark) {
 	return live[:at[0]] + live[at[1]:], providers.Mark(live[at[2]:at[3]])
 }
 
-// findMarked returns the IDs of the objects whose description carries the mark.
-func (s *session) findMarked(ctx context.Context, c collection, mark providers.Mark, filter url.Values) ([]string, error) {
-	query := url.Values{"fields": {"id", "description"}}
-	maps.Copy(query, filter)
+func describedMark(object value.Value) providers.Mark {
+	_, mark := splitDescription(object.Get("description").Text())
+	return mark
+}
+
+func withoutMark(object value.Value) value.Value {
+	description, _ := splitDescription(object.Get("description").Text())
+	return object.With("description", value.String(description))
+}
+
+// findDescribed returns the IDs of the objects whose description carries the mark.
+func (s *session) findDescribed(ctx context.Context, c collection, mark providers.Mark, query url.Values) ([]string, error) {
 	objects, err := s.list(ctx, c, query)
 	var ids []string
 	for _, object := range objects {
-		if _, found := splitDescription(object.Get("description").Text()); found == mark && mark != "" {
+		if mark != "" && describedMark(object) == mark {
 			ids = append(ids, c.idOf(object))
 		}
 	}

@@ -148,11 +148,6 @@ func (d portDriver) related(ctx context.Context, c collection, id value.Value, f
 	return withoutMark(object), err
 }
 
-func withoutMark(object value.Value) value.Value {
-	description, _ := splitDescription(object.Get("description").Text())
-	return object.With("description", value.String(description))
-}
-
 // Release gives up addresses, so that the port can stay plugged in until its successor is ready.
 // A MAC address goes only with the port.
 func (d portDriver) Release(ctx context.Context, have providers.Instance, claims []string) error {

@@ -49,11 +49,7 @@ func qosLimits(p value.Value) collection {
 }
 
 func qosLimitOf(rule value.Value) value.Value {
-	limit := value.Map()
-	for _, key := range []string{"max_kbps", "max_burst_kbps", "direction"} {
-		limit = limit.With(key, rule.Get(key))
-	}
-	return limit
+	return subset(rule, "max_kbps", "max_burst_kbps", "direction")
 }
 
 type qosLimitDriver struct{ s *session }

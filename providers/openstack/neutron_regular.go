@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/damperhq/damper/internal/value"
@@ -79,13 +80,12 @@ func (d regular) amended(ctx context.Context, body, want, live value.Value) (val
 }
 
 func (d regular) setTags(ctx context.Context, id string, tags value.Value) error {
-	unique := slices.Compact(slices.Sorted(slices.Values(texts(tags))))
-	_, err := d.s.call(ctx, d.c.request(http.MethodPut, id, "tags").with(map[string]any{"tags": unique}))
+	_, err := d.s.call(ctx, d.c.request(http.MethodPut, id, "tags").with(map[string]any{"tags": distinct(texts(tags))}))
 	return err
 }
 
 func (d regular) Find(ctx context.Context, want providers.Instance) ([]string, error) {
-	return d.s.findMarked(ctx, d.c, want.Mark, nil)
+	return d.s.findDescribed(ctx, d.c, want.Mark, url.Values{"fields": {"id", "description"}})
 }
 
 func (d regular) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {

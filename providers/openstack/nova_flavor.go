@@ -81,7 +81,7 @@ func (d flavorDriver) Create(ctx context.Context, want providers.Instance) (prov
 }
 
 func (d flavorDriver) Find(ctx context.Context, want providers.Instance) ([]string, error) {
-	return d.findDescribed(ctx, describedFlavors, want.Mark)
+	return d.findDescribed(ctx, describedFlavors, want.Mark, nil)
 }
 
 func (d flavorDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {
@@ -110,8 +110,7 @@ func (d flavorDriver) Read(ctx context.Context, have providers.Instance, fresh p
 			live = live.With("tenants", value.Strings(projects...))
 		}
 	}
-	description, _ := splitDescription(flavor.Get("description").Text())
-	shown := flavor.With("description", value.String(description)).With("extra_specs", specs)
+	shown := withoutMark(flavor).With("extra_specs", specs)
 	attributes := value.Of(map[string]any{"is_public": public, "extra_specs": specs, "show": shown})
 	return providers.Object{Properties: live, Attributes: attributes, Mark: describedMark(flavor), Unmarked: unmarked}, nil
 }

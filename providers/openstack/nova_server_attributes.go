@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/damperhq/damper/internal/userdata"
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
 )
@@ -53,7 +52,7 @@ func (d serverDriver) completeAttributes(ctx context.Context, have providers.Ins
 
 	agent := value.Map()
 	var err error
-	if text(have.Properties.Get("user_data_format")) == userdata.SoftwareConfig {
+	if pollsForJobs(have) {
 		agent, err = d.provider.options.Guests.AgentConfig(ctx, have)
 	}
 	return attributes.Merge(value.Of(map[string]any{

@@ -24,11 +24,6 @@ func inlineMark(server providers.Instance) providers.Mark {
 	return providers.Mark(fmt.Sprintf("%x.%x.", lineage[:4], lineage[4:8])) + server.Mark[lineageLength:]
 }
 
-func describedMark(object value.Value) providers.Mark {
-	_, mark := splitDescription(object.Get("description").Text())
-	return mark
-}
-
 func isInlinePortOf(port value.Value, server providers.Instance) bool {
 	if slices.Contains(texts(server.Private.Get(inheritedPortsNote)), ports.idOf(port)) {
 		return true

@@ -125,15 +125,6 @@ func (d octaviaDriver) goneWithPool(ctx context.Context, i providers.Instance, e
 	return err
 }
 
-// readChild is read for a collection inside an object that may be gone, and then has no listing.
-func (s *session) readChild(ctx context.Context, c collection, id string, fresh providers.Freshness) (value.Value, error) {
-	object, err := s.read(ctx, c, id, fresh)
-	if statusOf(err) == http.StatusNotFound && !fresh.ListedSince.IsZero() {
-		return s.get(ctx, c, id)
-	}
-	return object, err
-}
-
 func provisioning(object value.Value) string { return object.Get("provisioning_status").Text() }
 
 func (d octaviaDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {

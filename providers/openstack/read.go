@@ -2,6 +2,7 @@ package openstack
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -72,4 +73,13 @@ func (s *session) ownFilter(c collection) url.Values {
 		return nil
 	}
 	return url.Values{c.projectKey: {s.project.ID}}
+}
+
+// readChild is read for a collection inside an object that may be gone, and then has no listing.
+func (s *session) readChild(ctx context.Context, c collection, id string, fresh providers.Freshness) (value.Value, error) {
+	object, err := s.read(ctx, c, id, fresh)
+	if statusOf(err) == http.StatusNotFound && !fresh.ListedSince.IsZero() {
+		return s.get(ctx, c, id)
+	}
+	return object, err
 }

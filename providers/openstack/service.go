@@ -76,7 +76,7 @@ func (s *session) clientFor(v service) (*gophercloud.ServiceClient, error) {
 	options.Region = s.region
 	client, err := v.connect(s.client, options)
 	if _, absent := errors.AsType[*gophercloud.ErrEndpointNotFound](err); absent {
-		return nil, noService{fmt.Errorf("the cloud has no %s endpoint for %s in region %s", options.Availability, v.name, s.region)}
+		return nil, classified{fmt.Errorf("the cloud has no %s endpoint for %s in region %s", options.Availability, v.name, s.region), providers.ErrNoService}
 	}
 	if err == nil {
 		s.endpoints.Store(v.name, client)

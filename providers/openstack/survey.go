@@ -124,8 +124,3 @@ func (d containerDriver) survey(ctx context.Context) (sightings []providers.Sigh
 		}
 	}
 }
-
-// noService is the error for a service that the catalog lacks.
-type noService struct{ error }
-
-func (noService) Is(target error) bool { return target == providers.ErrNoService }

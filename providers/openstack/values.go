@@ -1,49 +1,26 @@
 package openstack
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"net/http"
 	"slices"
-	"time"
 
 	"github.com/damperhq/damper/internal/value"
-	"github.com/damperhq/damper/providers"
 )
 
-const (
-	stepTimeout  = 5 * time.Minute
-	firstPause   = 100 * time.Millisecond
-	longestPause = 2 * time.Second
-)
+// text returns a string as it is sent to the cloud, secret or not.
+func text(v value.Value) string { return v.Reveal().Text() }
 
-// await waits for a short step that the next call of the same write needs, such as a detachment.
-func await(ctx context.Context, what string, done func() (bool, error)) error {
-	deadline := time.Now().Add(stepTimeout)
-	for pause := firstPause; time.Now().Before(deadline); pause = min(2*pause, longestPause) {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := sleep(ctx, pause); err != nil {
-			return err
-		}
+// texts is text for each item of a list.
+func texts(list value.Value) []string {
+	all := make([]string, list.Len())
+	for i, item := range list.Items() {
+		all[i] = text(item)
 	}
-	return fmt.Errorf("waited %s for %s", stepTimeout, what)
+	return all
 }
 
-// act posts one of the actions of a server, flavor or volume.
-func (s *session) act(ctx context.Context, c collection, id, action string, arguments any) error {
-	_, err := s.call(ctx, c.request(http.MethodPost, id, "action").with(map[string]any{action: arguments}))
-	return err
-}
-
-// exists turns the outcome of a get into whether there is such an object.
-func exists(_ value.Value, err error) (bool, error) {
-	if errors.Is(err, providers.ErrGone) {
-		return false, nil
-	}
-	return err == nil, err
+// pluck returns one key of each map in a list.
+func pluck(list value.Value, key string) value.Value {
+	return list.Transform(func(item value.Value) value.Value { return item.Get(key) })
 }
 
 // filled returns a map of the fields that are not empty. Nova refuses nulls and empty names.
