@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
 
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
@@ -69,11 +67,10 @@ func (d loadBalancerDriver) Release(ctx context.Context, have providers.Instance
 
 // deleteWhole deletes a load balancer with its listeners and pools, if its own stack made them all.
 func (d loadBalancerDriver) deleteWhole(ctx context.Context, have providers.Instance, balancer value.Value) error {
-	stack, _, _ := strings.Cut(markTag(have.Mark), ".")
 	for _, c := range []collection{listeners, pools} {
 		for _, id := range texts(pluck(balancer.Get(c.many), "id")) {
 			part, err := d.s.get(ctx, c, id)
-			if err == nil && !slices.ContainsFunc(texts(part.Get("tags")), func(tag string) bool { return strings.HasPrefix(tag, stack+".") }) {
+			if mark := taggedMark(part); err == nil && (mark.Stack() != have.Mark.Stack() || mark.StackID() != have.Mark.StackID()) {
 				err = fmt.Errorf("the load balancer has to go with all its parts, and %s %s is not this stack's", c.noun, id)
 			}
 			if ignoreGone(err) != nil {

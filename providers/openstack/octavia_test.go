@@ -1,5 +1,7 @@
 package openstack
 
+import "testing"
+
 const lbaas = "load-balancer/lbaas/"
 
 // balancedByHand makes a change, and waits until the load balancer can take the next.
@@ -89,4 +91,18 @@ resources:
 			plan: []string{"replace monitor: type"},
 		}},
 	}}
+}
+
+func TestALoadBalancerIsNotDeletedWithThePartsOfANamesakeStack(t *testing.T) {
+	balancer := func(more string) string {
+		return `resources: {lb: {type: OS::Octavia::LoadBalancer, properties: {vip_subnet: private-subnet, vip_address: 10.0.0.50` + more + `}}}`
+	}
+	owner := newConformance(t, sandboxCloud(t, false))
+	owner.converge(balancer(""))
+	namesake := newConformance(t, owner.testCloud)
+	namesake.stack.Name = owner.stack.Name
+	namesake.converge(owner.expand(`resources: {listener: {type: OS::Octavia::Listener, properties: {loadbalancer: $lb, protocol: TCP, protocol_port: 22}}}`))
+
+	wantError(t, owner.stack.Try(owner.source(balancer(", provider: lab"))), "is not this stack's")
+	shows(lbaas+"listeners/$listener", `{listener: {protocol_port: 22}}`)(namesake)
 }
