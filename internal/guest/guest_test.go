@@ -139,6 +139,7 @@ func TestVerdict(t *testing.T) {
 		"an early signal":               {[]string{ok, start}, 1, providers.Ready, ""},
 		"a repeat counts once":          {[]string{ok, start, ok}, 2, providers.Busy, "1 of 2 signals received"},
 		"signals without an id add up":  {[]string{start, "", "{}"}, 2, providers.Ready, ""},
+		"and take no id that is in use": {[]string{start, `{"id": 2}`, "", ""}, 3, providers.Ready, ""},
 		"a failure outweighs a success": {[]string{start, bad, ok}, 1, providers.Failed, `the guest signalled FAILURE with id "b": "no\x1b disk"`},
 		"an early failure does too":     {[]string{ok, bad, start}, 1, providers.Failed, `the guest signalled FAILURE with id "b": "no\x1b disk"`},
 		"a failure can be taken back":   {[]string{start, bad, `{"id": "b"}`}, 1, providers.Ready, ""},

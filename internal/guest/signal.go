@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,7 +37,7 @@ func (h *Hub) signal(r *http.Request, handle *state.Inbox, body []byte) (value.V
 		return value.Null, err
 	}
 	err = h.change(r, handle, func(handle *state.Inbox) error {
-		signal, err := dialects[handle.Role].parse(given, len(latest(handle.Signals))+1)
+		signal, err := dialects[handle.Role].parse(given, nextNumber(handle.Signals))
 		if err == nil {
 			handle.Signals, err = record(handle.Signals, signal)
 		}
@@ -47,6 +48,19 @@ func (h *Hub) signal(r *http.Request, handle *state.Inbox, body []byte) (value.V
 	}
 	h.announce() // the condition may have timed out, and be waiting for a retry
 	return message("signal received"), nil
+}
+
+// nextNumber returns the place of the next signal, or the first number after it that no guest has used as an ID.
+func nextNumber(history []state.Signal) int {
+	used := map[string]bool{}
+	for _, signal := range history {
+		used[signal.ID] = true
+	}
+	number := len(used) + 1
+	for used[strconv.Itoa(number)] {
+		number++
+	}
+	return number
 }
 
 // parse reads a signal, which is called by its number unless it has an ID.
