@@ -25,7 +25,7 @@ const (
 )
 
 var dnsDescription = providers.Field{
-	Name: "description", Doc: "What it is for. The ownership mark is added to its end, and leaves room for 119 characters.", Cost: providers.Update,
+	Name: "description", Doc: "What it is for. The ownership mark is added to its end, and leaves room for 95 characters.", Cost: providers.Update,
 	Clean: func(v value.Value) (value.Value, error) {
 		if length := utf8.RuneCountInString(v.Text()); length > longestDNSDescription {
 			return v, fmt.Errorf("it has %d characters, and the limit is %d", length, longestDNSDescription)

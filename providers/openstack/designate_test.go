@@ -1,6 +1,12 @@
 package openstack
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/damperhq/damper/internal/value"
+)
 
 const wwwRecords = "dns/zones/$zone/recordsets/$www"
 
@@ -34,4 +40,11 @@ resources:
 			check: shows(wwwRecords, `{type: CNAME}`),
 		}},
 	}}
+}
+
+func TestADNSDescriptionKeepsWhatItsDocSays(t *testing.T) {
+	kept, err := dnsDescription.Clean(value.String(strings.Repeat("x", longestDNSDescription)))
+	if err != nil || !strings.Contains(dnsDescription.Doc, fmt.Sprintf(" %d characters", kept.Len())) {
+		t.Errorf("it keeps %d characters (%v), and says: %s", kept.Len(), err, dnsDescription.Doc)
+	}
 }
