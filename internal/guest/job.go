@@ -90,16 +90,19 @@ func (h *Hub) answer(r *http.Request, deployment *state.Inbox, body []byte) (val
 	if err != nil {
 		return value.Null, err
 	}
-	reply := "ignored: the job is over"
+	var awaited bool
 	err = h.change(r, deployment, func(deployment *state.Inbox) error {
-		if job := deployment.Job; job != nil && job.ID == r.PathValue("job") && !job.Done {
+		job := deployment.Job
+		if awaited = job != nil && job.ID == r.PathValue("job") && !job.Done; awaited {
 			finish(deployment, given)
-			reply = "outputs received"
-			h.announce()
 		}
 		return nil
 	})
-	return message(reply), err
+	if err != nil || !awaited {
+		return message("ignored: the job is over"), err
+	}
+	h.announce()
+	return message("outputs received"), nil
 }
 
 func finish(deployment *state.Inbox, given value.Value) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -68,6 +69,35 @@ func TestALostAnswerToAPostIsNeitherRepeatedNorRefused(t *testing.T) {
 	_, err := cloud.session.create(t.Context(), networks, parseYAML(t, "{name: lost}"))
 	if made := len(cloud.client.List("network/networks?name=lost")); err == nil || errors.Is(err, providers.ErrRefused) || made != 1 {
 		t.Errorf("made %d networks, with error %v", made, err)
+	}
+}
+
+func TestARedirectTakesNoTokenAndNoWriteToAnotherHost(t *testing.T) {
+	var reads, leaks atomic.Int64
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if reads.Add(1); r.Header.Get("X-Auth-Token") != "" || r.Method != http.MethodGet {
+			leaks.Add(1)
+		}
+		_, _ = io.WriteString(w, "{}")
+	}))
+	defer elsewhere.Close()
+	cloud := sandboxCloud(t, false)
+	for _, status := range []int{http.StatusFound, http.StatusTemporaryRedirect} {
+		cloud.sandbox.Cloud.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if strings.HasSuffix(r.URL.Path, "/networks") {
+				next = http.RedirectHandler(elsewhere.URL, status)
+			}
+			next.ServeHTTP(w, r)
+		})
+		if _, err := cloud.session.call(t.Context(), networks.request(http.MethodGet)); err != nil {
+			t.Errorf("a read after %d: %v", status, err)
+		}
+		if _, err := cloud.session.create(t.Context(), networks, value.Map()); statusOf(err) != status {
+			t.Errorf("a write after %d: %v", status, err)
+		}
+	}
+	if reads.Load() != 2 || leaks.Load() != 0 {
+		t.Errorf("the other host got %d requests, %d of them with a token or a write", reads.Load(), leaks.Load())
 	}
 }
 

@@ -65,18 +65,10 @@ func (d loadBalancerDriver) Release(ctx context.Context, have providers.Instance
 	})
 }
 
-// deleteWhole deletes a load balancer with its listeners and pools, if its own stack made them all.
+// deleteWhole deletes a load balancer with its parts, if its own stack made them all.
 func (d loadBalancerDriver) deleteWhole(ctx context.Context, have providers.Instance, balancer value.Value) error {
-	for _, c := range []collection{listeners, pools} {
-		for _, id := range texts(pluck(balancer.Get(c.many), "id")) {
-			part, err := d.s.get(ctx, c, id)
-			if mark := taggedMark(part); err == nil && (mark.Stack() != have.Mark.Stack() || mark.StackID() != have.Mark.StackID()) {
-				err = fmt.Errorf("the load balancer has to go with all its parts, and %s %s is not this stack's", c.noun, id)
-			}
-			if ignoreGone(err) != nil {
-				return err
-			}
-		}
+	if err := d.checkParts(ctx, have.Mark, balancer); err != nil {
+		return err
 	}
 	r := loadBalancers.request(http.MethodDelete, have.ID)
 	r.query = url.Values{"cascade": {"true"}}
@@ -84,4 +76,28 @@ func (d loadBalancerDriver) deleteWhole(ctx context.Context, have providers.Inst
 		_, err := d.s.call(ctx, r)
 		return ignoreGone(goneIf404(err))
 	})
+}
+
+// checkParts fails if a load balancer or a pool has a part, however deep, that is not of the owner's stack.
+func (d loadBalancerDriver) checkParts(ctx context.Context, owner providers.Mark, whole value.Value) error {
+	for _, c := range []collection{listeners, pools, poolMembers.under(pools, pools.idOf(whole)), healthMonitors} {
+		ids := texts(pluck(whole.Get(c.many), "id"))
+		if id := text(whole.Get("healthmonitor_id")); c.one == healthMonitors.one && id != "" {
+			ids = append(ids, id)
+		}
+		for _, id := range ids {
+			part, err := d.s.get(ctx, c, id)
+			switch mark := taggedMark(part); {
+			case err != nil:
+			case mark.Stack() != owner.Stack() || mark.StackID() != owner.StackID():
+				err = fmt.Errorf("the load balancer has to go with all its parts, and %s %s is not this stack's", c.noun, id)
+			case c.one == pools.one:
+				err = d.checkParts(ctx, owner, part.Without("listeners"))
+			}
+			if ignoreGone(err) != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -95,14 +95,27 @@ resources:
 
 func TestALoadBalancerIsNotDeletedWithThePartsOfANamesakeStack(t *testing.T) {
 	balancer := func(more string) string {
-		return `resources: {lb: {type: OS::Octavia::LoadBalancer, properties: {vip_subnet: private-subnet, vip_address: 10.0.0.50` + more + `}}}`
+		return `
+resources:
+  lb: {type: OS::Octavia::LoadBalancer, properties: {vip_subnet: private-subnet, vip_address: 10.0.0.50` + more + `}}
+  pool: {type: OS::Octavia::Pool, properties: {loadbalancer: {get_resource: lb}, protocol: TCP, lb_algorithm: ROUND_ROBIN}}`
 	}
-	owner := newConformance(t, sandboxCloud(t, false))
-	owner.converge(balancer(""))
-	namesake := newConformance(t, owner.testCloud)
-	namesake.stack.Name = owner.stack.Name
-	namesake.converge(owner.expand(`resources: {listener: {type: OS::Octavia::Listener, properties: {loadbalancer: $lb, protocol: TCP, protocol_port: 22}}}`))
+	for place, part := range map[string]string{
+		"listeners":           `{type: OS::Octavia::Listener, properties: {loadbalancer: $lb, protocol: TCP, protocol_port: 22}}`,
+		"pools/$pool/members": `{type: OS::Octavia::PoolMember, properties: {pool: $pool, address: 10.0.0.9, protocol_port: 22}}`,
+		"healthmonitors":      `{type: OS::Octavia::HealthMonitor, properties: {pool: $pool, type: TCP, delay: 5, timeout: 3, max_retries: 2}}`,
+	} {
+		t.Run(place, func(t *testing.T) {
+			t.Parallel()
+			owner := newConformance(t, sandboxCloud(t, false))
+			owner.converge(balancer(""))
+			place := owner.expand(lbaas + place)
+			namesake := newConformance(t, owner.testCloud)
+			namesake.stack.Name = owner.stack.Name
+			namesake.converge(owner.expand("resources: {part: " + part + "}"))
 
-	wantError(t, owner.stack.Try(owner.source(balancer(", provider: lab"))), "is not this stack's")
-	shows(lbaas+"listeners/$listener", `{listener: {protocol_port: 22}}`)(namesake)
+			wantError(t, owner.stack.Try(owner.source(balancer(", provider: lab"))), "is not this stack's")
+			shows(place+"/$part", `{}`)(namesake)
+		})
+	}
 }

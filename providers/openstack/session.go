@@ -68,7 +68,9 @@ func (s *session) authenticate(ctx context.Context) (err error) {
 	transport.TLSClientConfig = s.config.tls
 	transport.MaxIdleConnsPerHost = s.provider.options.Pace.inFlight()
 	transport.IdleConnTimeout = idleTimeout
-	s.client.HTTPClient = http.Client{Transport: cmp.Or[http.RoundTripper](s.provider.options.network, fence.Transport(transport)), Timeout: requestTimeout}
+	s.client.HTTPClient = http.Client{
+		Transport: cmp.Or[http.RoundTripper](s.provider.options.network, fence.Transport(transport)), Timeout: requestTimeout, CheckRedirect: checkRedirect,
+	}
 	s.client.UserAgent.Prepend("damper")
 	s.client.ReauthBeforeTokenExpiration = tokenMargin
 
@@ -83,6 +85,23 @@ func (s *session) authenticate(ctx context.Context) (err error) {
 		return err
 	}
 	return s.readToken()
+}
+
+const maxRedirects = 5
+
+// checkRedirect keeps tokens and passwords from other hosts, and from plain HTTP. A redirect that it
+// does not follow is the call's answer. Services redirect to their version documents, which need no token.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	first := earlier[0]
+	strays := next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host
+	if len(earlier) > maxRedirects || next.Method != first.Method || strays && next.Method != http.MethodGet {
+		return http.ErrUseLastResponse
+	}
+	if strays {
+		next.Header.Del("X-Auth-Token")
+		next.Header.Del("X-Subject-Token")
+	}
+	return nil
 }
 
 func describeLogin(auth gophercloud.AuthOptions) string {
