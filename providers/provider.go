@@ -86,11 +86,11 @@ type Reserver interface {
 	Reserve(ctx context.Context, want Instance) (private value.Value, err error)
 }
 
-// UpdateReserver is a Driver whose Update takes things that cannot carry a mark. It notes them beforehand,
+// UpdateReserver is a Driver whose Update takes or starts things that cannot carry a mark. It notes them beforehand,
 // so that they are known to be ours if the update is cut short.
 type UpdateReserver interface {
 	// ReserveUpdate changes nothing in the cloud. Its result becomes Instance.Private.
-	ReserveUpdate(ctx context.Context, have, want Instance) (private value.Value, err error)
+	ReserveUpdate(ctx context.Context, have, want Instance, changed []string) (private value.Value, err error)
 }
 
 // Releaser is a Driver whose objects can give up claims to a successor without being deleted first.
@@ -163,6 +163,8 @@ type Object struct {
 	Mark Mark
 	// Unmarked means that the ownership mark was removed. Update is then called with MarkField.
 	Unmarked bool
+	// Remains means that the object is gone, and that what was made for it is yet to be deleted.
+	Remains bool
 }
 
 // MarkField stands among the changed fields when the ownership mark has to be written again.

@@ -170,7 +170,7 @@ func (s *step) update(ctx context.Context, driver providers.Driver) error {
 	want := begun.Instance()
 	want.Properties = c.Want.Properties.Merge(c.Ignored)
 	if reserver, ok := driver.(providers.UpdateReserver); ok {
-		private, err := reserver.ReserveUpdate(ctx, begun.Instance(), want)
+		private, err := reserver.ReserveUpdate(ctx, begun.Instance(), want, c.FieldNames())
 		if err != nil {
 			return err
 		}

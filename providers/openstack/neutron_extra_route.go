@@ -132,7 +132,7 @@ func (d extraRouteDriver) Read(ctx context.Context, have providers.Instance, fre
 	return providers.Object{Properties: value.Null.With("routes", value.List(present...))}, err
 }
 
-func (d extraRouteDriver) ReserveUpdate(ctx context.Context, have, want providers.Instance) (value.Value, error) {
+func (d extraRouteDriver) ReserveUpdate(ctx context.Context, have, want providers.Instance, _ []string) (value.Value, error) {
 	router, had := takenRoutes(have)
 	_, _, routes := extraRoutes(want.Properties)
 	added := routesBeyond(routes, had)

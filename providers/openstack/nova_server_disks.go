@@ -171,9 +171,12 @@ func disksCost(have, want value.Value) providers.Cost {
 
 // liveDisks returns the applied mappings less the volumes that were detached, and can be attached again.
 // Volumes beyond those are not drift, since attachment resources add them.
-func liveDisks(server, applied value.Value) value.Value {
+func liveDisks(server value.Value, have providers.Instance) value.Value {
 	attached := texts(pluck(server.Get("os-extended-volumes:volumes_attached"), "id"))
-	return value.List(slices.DeleteFunc(slices.Clone(applied.Get("block_device_mapping_v2").Items()), func(disk value.Value) bool {
+	if have.Private.Get(attachingNote).Bool() {
+		attached = nil
+	}
+	return value.List(slices.DeleteFunc(slices.Clone(have.Properties.Get("block_device_mapping_v2").Items()), func(disk value.Value) bool {
 		return canAttach(disk) && !slices.Contains(attached, text(disk.Get("volume_id")))
 	})...)
 }
@@ -192,7 +195,8 @@ func (d serverDriver) attachVolumes(ctx context.Context, server string, p value.
 
 func (d serverDriver) attachVolume(ctx context.Context, server string, disk value.Value) error {
 	c, volume := attachmentsOf(server), text(disk.Get("volume_id"))
-	if attached, err := exists(d.get(ctx, c, volume)); attached || err != nil {
+	begun, err := exists(d.get(ctx, c, volume))
+	if err != nil {
 		return err
 	}
 	attachment := value.Null.With("volumeId", disk.Get("volume_id"))
@@ -202,8 +206,10 @@ func (d serverDriver) attachVolume(ctx context.Context, server string, disk valu
 	if disk.Get("delete_on_termination").Bool() {
 		c, attachment = c.at("2.79"), attachment.With("delete_on_termination", value.Bool(true))
 	}
-	if _, err := d.create(ctx, c, attachment); err != nil {
-		return err
+	if !begun {
+		if _, err := d.create(ctx, c, attachment); err != nil {
+			return err
+		}
 	}
 	return await(ctx, "the attachment of volume "+volume, func() (bool, error) {
 		object, err := d.observeAttachment(ctx, server, volume)

@@ -130,7 +130,7 @@ func (d serverDriver) readRemains(ctx context.Context, have providers.Instance, 
 	if err == nil && len(remaining) == 0 {
 		err = gone
 	}
-	return providers.Object{Note: "only its ports remain"}, err
+	return providers.Object{Remains: true, Note: "only its ports remain"}, err
 }
 
 func serverTask(server value.Value) string { return server.Get("OS-EXT-STS:task_state").Text() }
@@ -159,7 +159,7 @@ func liveServer(server value.Value, have providers.Instance) value.Value {
 	if image := server.Get("image").Get("id"); !image.IsEmpty() {
 		live = live.With("image", image)
 	}
-	return live.With("block_device_mapping_v2", liveDisks(server, have.Properties))
+	return live.With("block_device_mapping_v2", liveDisks(server, have))
 }
 
 func (d serverDriver) Delete(ctx context.Context, have providers.Instance) error {

@@ -9,9 +9,24 @@ import (
 	"github.com/damperhq/damper/providers"
 )
 
-// resizingNote is in a server's private notes from our resize until our confirmation.
-// Without it, a move that an administrator has yet to confirm is left alone.
-const resizingNote = "resizing"
+// A server's private notes tell of what we have begun.
+const (
+	// resizingNote lasts until our confirmation. Without it, a move that an administrator has yet to confirm is left alone.
+	resizingNote = "resizing"
+	// attachingNote lasts until we have seen the volumes attached. Nova lists one as soon as it is asked for.
+	attachingNote = "attaching"
+)
+
+func (serverDriver) ReserveUpdate(_ context.Context, have, _ providers.Instance, changed []string) (value.Value, error) {
+	notes := have.Private
+	if hasAny(changed, "flavor") {
+		notes = notes.With(resizingNote, value.Bool(true))
+	}
+	if hasAny(changed, disksField.Name) {
+		notes = notes.With(attachingNote, value.Bool(true))
+	}
+	return notes, nil
+}
 
 func awaitsConfirmation(server value.Value) bool {
 	return server.Get("status").Text() == "VERIFY_RESIZE"
@@ -40,7 +55,7 @@ func (d serverDriver) Update(ctx context.Context, have, want providers.Instance,
 		rebuilding = append(rebuilding, "user_data")
 	}
 	resize := hasAny(changed, "flavor") && !p.Get("flavor").Equal(server.Get("flavor").Get("id"))
-	receipt := providers.Receipt{Private: have.Private.With(resizingNote, value.Bool(resize))}
+	receipt := providers.Receipt{Private: have.Private.Without(attachingNote).With(resizingNote, value.Bool(resize))}
 	switch {
 	case resize:
 		receipt.Remaining = rebuilding

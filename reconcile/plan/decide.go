@@ -62,7 +62,7 @@ func (p *planner) keep(r *resource, record *state.Record) bool {
 		return false
 	}
 	seen := p.Observed[record.Mark]
-	if seen.Gone || seen.Status == providers.Failed {
+	if seen.isLost() || seen.Status == providers.Failed {
 		return false
 	}
 	p.bind(r, record, record.Pins)
@@ -136,7 +136,7 @@ func (p *planner) build(r *resource, current *state.Record) {
 		if current.Type == r.node.Type && current.Properties.Equal(r.want.Properties) {
 			r.want.Mark, r.want.Private, c.Supersedes = current.Mark, current.Private, nil
 		}
-	case seen.Gone:
+	case seen.isLost():
 		c.Reason, c.Drift = "it was deleted outside Damper", true
 		if c.Destructive = p.dataOf(current) == providers.Precious && !current.Stillborn; c.Destructive {
 			c.Reason += ", and a new one starts empty"
@@ -213,5 +213,5 @@ func (p *planner) dataOf(record *state.Record) providers.Data {
 
 // holdsData reports whether deleting the record's object would lose something.
 func (p *planner) holdsData(record *state.Record) bool {
-	return p.dataOf(record) != providers.NoData && !record.Stillborn && !retained(record) && !p.Observed[record.Mark].Gone
+	return p.dataOf(record) != providers.NoData && !record.Stillborn && !retained(record) && !p.Observed[record.Mark].isLost()
 }

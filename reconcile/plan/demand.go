@@ -26,7 +26,7 @@ func (p *Plan) Demands(withHeld bool) []providers.Demand {
 		}
 	}
 	for c := range early {
-		if c.Kind != nil && !c.RecordOnly && !p.planner.Observed[c.Have.Mark].Gone {
+		if c.Kind != nil && !c.RecordOnly && !p.planner.Observed[c.Have.Mark].isLost() {
 			demands = append(demands, providers.Demand{Kind: c.Kind, From: c.Have.Properties})
 		}
 	}

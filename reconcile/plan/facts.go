@@ -71,7 +71,7 @@ func (p *Plan) Live() map[graph.Address]value.Value {
 			continue
 		}
 		seen := p.planner.Observed[r.have.Mark]
-		if seen.Gone || seen.Err != nil || seen.Status != providers.Ready {
+		if seen.isLost() || seen.Err != nil || seen.Status != providers.Ready {
 			continue
 		}
 		for i := range r.kind.Fields {

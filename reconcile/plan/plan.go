@@ -53,6 +53,8 @@ type Observation struct {
 	Err  error // it could not be read, which says nothing about whether it exists
 }
 
+func (o Observation) isLost() bool { return o.Gone || o.Remains }
+
 // Cloud answers questions about objects that are not the stack's own.
 type Cloud interface {
 	Lookup(collection providers.Collection, nameOrID string) (string, error)

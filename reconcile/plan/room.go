@@ -32,7 +32,7 @@ func (p *planner) makeRoom(doomed *removals) {
 
 // isDebris reports whether a record is all that is left of an object, or the object never worked.
 func (p *planner) isDebris(record *state.Record) bool {
-	return record.Phase != state.Intended && (p.Observed[record.Mark].Gone || record.Stillborn)
+	return record.Phase != state.Intended && (p.Observed[record.Mark].isLost() || record.Stillborn)
 }
 
 // leavingHolders indexes the claims whose holders have no further use for them.
