@@ -169,7 +169,9 @@ func (m *migration) finishShop(t *testing.T) {
 		m.Post(resources+"handle/signal", object{"id": id, "data": "up"})
 	}
 	m.awaitHeat(t, "shop", "CREATE_COMPLETE")
-	same(t, "the answer to an update", http.StatusAccepted, m.Do("PATCH", m.stacks["shop"], object{"parameters": object{"removed": "", "new": false}}).Status)
+	if answer := m.Do("PATCH", m.stacks["shop"], object{"parameters": object{"removed": "", "new": false}}); answer.Status != http.StatusAccepted {
+		t.Fatalf("Heat refuses the update: %v", answer.JSON)
+	}
 	m.awaitHeat(t, "shop", "UPDATE_COMPLETE")
 }
 

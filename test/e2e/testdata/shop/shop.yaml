@@ -1,4 +1,4 @@
-heat_template_version: 2018-08-31
+heat_template_version: wallaby
 description: One of each thing that makes a Heat stack hard to take over.
 parameters:
   db_password: {type: string, hidden: true}
@@ -87,7 +87,7 @@ resources:
     properties:
       min_size: 1
       max_size: 3
-      desired_capacity: {if: [new, 2, null]} # the size is then one that the template does not tell
+      desired_capacity: {if: [new, 2]} # the size is then one that the template does not tell
       resource: {type: OS::Neutron::Port, properties: {network: {get_resource: net}}}
   one_more:
     type: OS::Heat::ScalingPolicy
