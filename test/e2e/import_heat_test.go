@@ -169,7 +169,9 @@ func (m *migration) finishShop(t *testing.T) {
 		m.Post(resources+"handle/signal", object{"id": id, "data": "up"})
 	}
 	m.awaitHeat(t, "shop", "CREATE_COMPLETE")
-	if answer := m.Do("PATCH", m.stacks["shop"], object{"parameters": object{"removed": "", "new": false}}); answer.Status != http.StatusAccepted {
+	template := m.Get(m.stacks["shop"] + "/template")
+	delete(template["resources"].(object)["spares"].(object)["properties"].(object), "desired_capacity")
+	if answer := m.Do("PATCH", m.stacks["shop"], object{"template": template, "parameters": object{"removed": ""}}); answer.Status != http.StatusAccepted {
 		t.Fatalf("Heat refuses the update: %v", answer.JSON)
 	}
 	m.awaitHeat(t, "shop", "UPDATE_COMPLETE")

@@ -1,13 +1,10 @@
-heat_template_version: wallaby
+heat_template_version: 2018-08-31
 description: One of each thing that makes a Heat stack hard to take over.
 parameters:
   db_password: {type: string, hidden: true}
   api_token: {type: string, hidden: true, default: CANARY-token}
   size: {type: number}
   removed: {type: comma_delimited_list, default: ""}
-  new: {type: boolean, default: true}
-conditions:
-  new: {get_param: new}
 resources:
   net: {type: OS::Neutron::Net}
   subnet:
@@ -87,7 +84,7 @@ resources:
     properties:
       min_size: 1
       max_size: 3
-      desired_capacity: {if: [new, 2]} # the size is then one that the template does not tell
+      desired_capacity: 2 # an update drops this, so that the size is one that the template does not tell
       resource: {type: OS::Neutron::Port, properties: {network: {get_resource: net}}}
   one_more:
     type: OS::Heat::ScalingPolicy
