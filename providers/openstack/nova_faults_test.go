@@ -1,8 +1,11 @@
 package openstack
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/damperhq/damper/internal/stacktest"
@@ -145,6 +148,35 @@ func TestAFailedServerLetsGoOfItsVolumes(t *testing.T) {
 
 	fail()
 	c.destroyWithoutTrace(before)
+}
+
+func TestAGivenVolumeOutlivesABuildThatFails(t *testing.T) {
+	for _, oldNova := range []bool{false, true} {
+		c := newConformance(t, sandboxCloud(t, false))
+		var doomedAtBoot atomic.Bool
+		c.sandbox.Cloud.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if oldNova && strings.HasSuffix(r.Header.Get("OpenStack-API-Version"), fateVersion) {
+				w.WriteHeader(http.StatusNotAcceptable)
+				return
+			}
+			if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/servers") {
+				body, _ := io.ReadAll(r.Body)
+				r.Body = io.NopCloser(bytes.NewReader(body))
+				doomedAtBoot.Store(bytes.Contains(body, []byte(`"delete_on_termination":true`)))
+			}
+			next.ServeHTTP(w, r)
+		})
+		c.converge(`
+resources:
+  root: {type: OS::Cinder::Volume, properties: {size: 1, image: cirros}}
+  web:
+    type: OS::Nova::Server
+    properties: {flavor: m1.tiny, networks: [{allocate_network: none}], block_device_mapping_v2: [{volume_id: {get_resource: root}, delete_on_termination: true}]}`)
+		shows(webServer, `{server: {"os-extended-volumes:volumes_attached": [{delete_on_termination: true}]}}`)(c)
+		if doomedAtBoot.Load() != oldNova {
+			t.Errorf("with an old Nova (%t), the volume was to go with a failed build: %t", oldNova, doomedAtBoot.Load())
+		}
+	}
 }
 
 func TestWhatHasOnlyANameIsNeverAdopted(t *testing.T) {

@@ -14,7 +14,8 @@ import (
 )
 
 var legacyDisksField = providers.Field{
-	Name: "block_device_mapping", Type: providers.List, Doc: "Volumes, in the older form. The server boots from the one named vda.",
+	Name: "block_device_mapping", Type: providers.List, CostOf: legacyDisksCost,
+	Doc: "Volumes, in the older form. The server boots from the one named vda. Any change but to a given volume's delete_on_termination replaces it.",
 	Item: &providers.Field{Type: providers.Map, Fields: []providers.Field{
 		{Name: "device_name", Doc: "The device name to ask for.", Required: true},
 		{Name: "volume_id", Doc: "A volume to attach.", Refers: volumes.name},
@@ -26,7 +27,7 @@ var legacyDisksField = providers.Field{
 
 var disksField = providers.Field{
 	Name: "block_device_mapping_v2", Type: providers.List, CostOf: disksCost,
-	Doc:  "Its disks, each from one source. Adding an existing volume attaches it; any other change replaces the server.",
+	Doc:  "Its disks, each from one source. An existing volume can be added, and its delete_on_termination changed; any other change replaces the server.",
 	Item: diskField,
 }
 
@@ -155,8 +156,8 @@ func canAttach(disk value.Value) bool {
 }
 
 func disksCost(have, want value.Value) providers.Cost {
-	present := have.Get("block_device_mapping_v2").Items()
-	for _, disk := range want.Get("block_device_mapping_v2").Items() {
+	present := spared(have.Get("block_device_mapping_v2")).Items()
+	for _, disk := range spared(want.Get("block_device_mapping_v2")).Items() {
 		if len(present) > 0 && diskField.Same(disk, present[0]) {
 			present = present[1:]
 		} else if !canAttach(disk) {
@@ -167,6 +168,13 @@ func disksCost(have, want value.Value) providers.Cost {
 		return providers.Replace
 	}
 	return providers.Update
+}
+
+func legacyDisksCost(have, want value.Value) providers.Cost {
+	if spared(have.Get("block_device_mapping")).Equal(spared(want.Get("block_device_mapping"))) {
+		return providers.Update
+	}
+	return providers.Replace
 }
 
 // liveDisks returns the applied mappings less the volumes that were detached, and can be attached again.
@@ -232,19 +240,4 @@ func (d serverDriver) detachVolume(ctx context.Context, server, volume string) e
 		_, err := d.observeAttachment(ctx, server, volume)
 		return err != nil, ignoreGone(err)
 	})
-}
-
-// keepVolume sees to it that a volume outlives the server.
-func (d serverDriver) keepVolume(ctx context.Context, server string, disk value.Value) error {
-	if !disk.Get("delete_on_termination").Bool() {
-		return nil
-	}
-	c, volume := attachmentsOf(server), text(disk.Get("volume_id"))
-	if attached, err := exists(d.get(ctx, c, volume)); !attached {
-		return err
-	}
-	if err := d.update(ctx, c.at("2.85"), volume, value.Of(map[string]any{"volumeId": volume, "delete_on_termination": false})); err != nil {
-		return fmt.Errorf("volume %s would be deleted with the old server, and that cannot be turned off: %w", volume, err)
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/damperhq/damper/internal/guest"
@@ -18,7 +19,10 @@ import (
 type serverDriver struct{ *session }
 
 func (d serverDriver) Create(ctx context.Context, want providers.Instance) (providers.Receipt, error) {
-	p := want.Properties
+	p, err := d.bootProperties(ctx, want.Properties)
+	if err != nil {
+		return providers.Receipt{}, refused(err)
+	}
 	userData, err := d.encodedUserData(ctx, want)
 	if err != nil {
 		return providers.Receipt{}, refused(err)
@@ -127,6 +131,9 @@ func (d serverDriver) readRemains(ctx context.Context, have providers.Instance, 
 		return providers.Object{}, gone
 	}
 	remaining, err := d.inlinePorts(ctx, have)
+	if nics, _ := nicsOf(have.Properties); err == nil && len(remaining) == 0 && slices.ContainsFunc(nics, isInline) {
+		remaining, err = d.inlinePorts(ctx, have) // nothing would ever look for one that a short listing has missed
+	}
 	if err == nil && len(remaining) == 0 {
 		err = gone
 	}
@@ -159,7 +166,10 @@ func liveServer(server value.Value, have providers.Instance) value.Value {
 	if image := server.Get("image").Get("id"); !image.IsEmpty() {
 		live = live.With("image", image)
 	}
-	return live.With("block_device_mapping_v2", liveDisks(server, have))
+	if legacy := have.Properties.Get("block_device_mapping"); !legacy.IsEmpty() {
+		live = live.With("block_device_mapping", withLiveFates(server, legacy))
+	}
+	return live.With("block_device_mapping_v2", withLiveFates(server, liveDisks(server, have)))
 }
 
 func (d serverDriver) Delete(ctx context.Context, have providers.Instance) error {

@@ -29,7 +29,7 @@ func (d serverDriver) Release(ctx context.Context, have providers.Instance, clai
 			return err
 		}
 	}
-	return d.releaseNICs(ctx, have, claims)
+	return d.releaseNICs(ctx, have, server, claims)
 }
 
 // deleteEarly deletes a server, but none of the volumes that it was given, and waits until it is gone.

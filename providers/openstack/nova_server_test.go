@@ -159,8 +159,18 @@ resources:
       - {volume_id: {get_resource: root}, delete_on_termination: true}
       - {volume_id: {get_resource: data}, boot_index: -1}
       # more`,
-		check: shows(webServer, `{server: {image: "", "os-extended-volumes:volumes_attached": [{id: $root}, {id: $data}]}}`),
+		check: shows(webServer, `{server: {image: "", "os-extended-volumes:volumes_attached": [{id: $root, delete_on_termination: true}, {id: $data}]}}`),
 		steps: []step{{
+			name:  "a volume is to go with the server",
+			edit:  []string{"data}, boot_index: -1}", "data}, boot_index: -1, delete_on_termination: true}"},
+			plan:  []string{"update web: block_device_mapping_v2"},
+			check: shows(webServer, `{server: {"os-extended-volumes:volumes_attached": [{id: $root}, {id: $data, delete_on_termination: true}]}}`),
+		}, {
+			name:  "and then not",
+			edit:  []string{"-1, delete_on_termination: true}", "-1}"},
+			plan:  []string{"update web: block_device_mapping_v2"},
+			check: shows(webServer, `{server: {"os-extended-volumes:volumes_attached": [{id: $root}, {id: $data, delete_on_termination: false}]}}`),
+		}, {
 			name:  "another volume is attached",
 			edit:  []string{"# more", "- {volume_id: {get_resource: logs}, boot_index: -1, device_name: vdf}"},
 			plan:  []string{"update web: block_device_mapping_v2"},
@@ -204,7 +214,7 @@ resources:
     properties:
       flavor: m1.tiny
       networks: [{allocate_network: none}]
-      block_device_mapping: [{device_name: vda, volume_id: {get_resource: root}}]`,
-		check: shows(webServer, `{server: {image: "", "os-extended-volumes:volumes_attached": [{id: $root}]}}`),
+      block_device_mapping: [{device_name: vda, volume_id: {get_resource: root}, delete_on_termination: true}]`,
+		check: shows(webServer, `{server: {image: "", "os-extended-volumes:volumes_attached": [{id: $root, delete_on_termination: true}]}}`),
 	}}
 }

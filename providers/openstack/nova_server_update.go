@@ -40,7 +40,7 @@ func (d serverDriver) Update(ctx context.Context, have, want providers.Instance,
 		server, err = d.endResize(ctx, server, want.Properties.Get("flavor"))
 	}
 	if err == nil {
-		err = d.adjust(ctx, have, want, changed)
+		err = d.adjust(ctx, server, have, want, changed)
 	}
 	if err != nil {
 		return providers.Receipt{}, err
@@ -72,7 +72,7 @@ func (d serverDriver) Update(ctx context.Context, have, want providers.Instance,
 }
 
 // adjust makes the changes that leave a server running.
-func (d serverDriver) adjust(ctx context.Context, have, want providers.Instance, changed []string) error {
+func (d serverDriver) adjust(ctx context.Context, server value.Value, have, want providers.Instance, changed []string) error {
 	p := want.Properties
 	steps := []struct {
 		fields []string
@@ -87,6 +87,7 @@ func (d serverDriver) adjust(ctx context.Context, have, want providers.Instance,
 		{[]string{"networks"}, func() error { return d.rewire(ctx, have, want) }},
 		{[]string{"networks", "security_groups"}, func() error { return d.setSecurityGroups(ctx, want) }},
 		{[]string{"block_device_mapping_v2"}, func() error { return d.attachVolumes(ctx, have.ID, p) }},
+		{[]string{"block_device_mapping", "block_device_mapping_v2"}, func() error { return d.setFates(ctx, server, p) }},
 	}
 	for _, step := range steps {
 		if hasAny(changed, step.fields...) {

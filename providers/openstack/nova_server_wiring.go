@@ -59,20 +59,44 @@ func heldBy(server string, all []value.Value) (held []value.Value) {
 	return held
 }
 
-func (d serverDriver) attachedPorts(ctx context.Context, server string) ([]value.Value, error) {
-	all, err := d.list(ctx, ports, url.Values{"device_id": {server}})
-	return heldBy(server, all), err
+func (d serverDriver) attachedPorts(ctx context.Context, id string) ([]value.Value, error) {
+	server, err := d.get(ctx, servers, id)
+	if err != nil {
+		return nil, err
+	}
+	return d.portsOf(ctx, server)
+}
+
+// portsOf asks again if Neutron and Nova disagree, since a port that is missed would be made a second time.
+func (d serverDriver) portsOf(ctx context.Context, server value.Value) (held []value.Value, _ error) {
+	for range 2 {
+		all, err := d.list(ctx, ports, url.Values{"device_id": {servers.idOf(server)}})
+		if err != nil {
+			return nil, err
+		}
+		if next := heldBy(servers.idOf(server), all); len(next) >= len(held) {
+			held = next
+		}
+		if agrees(server, held) {
+			break
+		}
+	}
+	return held, nil
+}
+
+// agrees reports whether Nova shows the addresses of just these ports.
+func agrees(server value.Value, held []value.Value) bool {
+	return sameMembers(pluck(value.List(held...), "mac_address"), pluck(value.List(novaAddresses(server)...), addressMAC))
 }
 
 // readPorts returns a server's ports. The shared listing may be older than the server's last
 // change, so it is believed only if it agrees with Nova.
 func (d serverDriver) readPorts(ctx context.Context, server value.Value, fresh providers.Freshness) ([]value.Value, error) {
-	id := servers.idOf(server)
-	held, err := d.readListed(ctx, ports, selector{"device_id", id}, fresh)
-	if err != nil || held != nil && sameMembers(pluck(value.List(held...), "mac_address"), pluck(value.List(novaAddresses(server)...), addressMAC)) {
+	held, err := d.readListed(ctx, ports, selector{"device_id", servers.idOf(server)}, fresh)
+	if err != nil || held != nil && agrees(server, held) {
 		return held, err
 	}
-	return d.attachedPorts(ctx, id)
+	return d.portsOf(ctx, server)
 }
 
 func sameMembers(a, b value.Value) bool {
@@ -241,9 +265,9 @@ func (d serverDriver) unplug(ctx context.Context, server providers.Instance, nic
 }
 
 // releaseNICs unplugs the NICs that hold any of the claims.
-func (d serverDriver) releaseNICs(ctx context.Context, have providers.Instance, claims []string) error {
+func (d serverDriver) releaseNICs(ctx context.Context, have providers.Instance, server value.Value, claims []string) error {
 	nics, _ := nicsOf(have.Properties)
-	attached, err := d.attachedPorts(ctx, have.ID)
+	attached, err := d.portsOf(ctx, server)
 	if err != nil {
 		return err
 	}
