@@ -2,6 +2,7 @@ package reconcile_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -32,7 +33,8 @@ deny_evil contains {"msg": "no evil", "resource": r.address} if {
 // running is a site with a daemon that follows it.
 type running struct {
 	*site
-	stop func()
+	stop  func()
+	every time.Duration // in place of interval
 
 	guard    sync.Mutex
 	revision *source.Revision
@@ -53,7 +55,7 @@ func withDaemon(t *testing.T, name string, play func(d *running)) {
 func (d *running) start() {
 	ctx, cancel := context.WithCancel(d.t.Context())
 	var done sync.WaitGroup
-	daemon := &reconcile.Daemon{Reconciler: d.Reconciler, Source: d, Interval: interval, Log: slog.New(slog.NewTextHandler(d.t.Output(), nil))}
+	daemon := &reconcile.Daemon{Reconciler: d.Reconciler, Source: d, Interval: cmp.Or(d.every, interval), Log: slog.New(slog.NewTextHandler(d.t.Output(), nil))}
 	done.Go(func() { daemon.Run(ctx) })
 	d.stop = func() { cancel(); done.Wait() }
 	synctest.Wait()

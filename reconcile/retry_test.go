@@ -76,6 +76,25 @@ func TestALastingErrorIsLoggedOnceAndRetriedLessAndLess(t *testing.T) {
 	})
 }
 
+func TestARestEndsOnTimeWhateverTheInterval(t *testing.T) {
+	scenario(t, "daemon", func(s *site) {
+		healed := time.Now().Add(time.Minute)
+		s.trouble = func(call string) error {
+			if call == "create a" && time.Now().Before(healed) {
+				return providers.ErrRefused
+			}
+			return nil
+		}
+		d := &running{site: s, every: 24 * time.Hour}
+		d.start()
+		defer d.stop()
+		d.push("a Net label: x")
+		d.status("app", state.Failed)
+		d.wait(11 * time.Minute)
+		d.expectContents("a=x")
+	})
+}
+
 func TestTriesWithinAPassBackOffWithJitter(t *testing.T) {
 	seen := map[time.Duration]bool{}
 	for range 8 {

@@ -31,7 +31,7 @@ func (w *worker) takeTicket(checkout *Checkout) {
 	}
 }
 
-// collectWishes calls for a pass over each stack that someone wants synced, or whose hold has run out.
+// collectWishes calls for a pass over each stack that someone wants synced, or whose hold or rest has run out.
 func (d *Daemon) collectWishes() {
 	for _, w := range d.workers {
 		w.takeTicket(d.checkout)
@@ -41,6 +41,9 @@ func (d *Daemon) collectWishes() {
 		if until := &w.acting().heldUntil; !until.IsZero() && !time.Now().Before(*until) {
 			*until = time.Time{}
 			w.call()
+		}
+		if !w.elsewhere && w.isRested() {
+			w.remind(time.Now())
 		}
 	}
 }

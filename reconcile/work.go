@@ -35,7 +35,7 @@ func (d *Daemon) launch(ctx context.Context, w *worker, upstream map[string]*Res
 	if w.takeTicket(d.checkout); w.pardoned {
 		w.setbacks, w.pardoned = nil, false
 	}
-	w.stirred = make(chan struct{}, 1)
+	w.stirred, w.launched = make(chan struct{}, 1), time.Now()
 	j.options = Options{
 		Repair: true, unattended: true, ticket: w.ticket, since: w.since, hurry: w.called, admit: j.admit,
 		stirred: w.stirred, resting: w.resting(), known: w.known(), yieldAfter: max(d.Interval, shortestWait),

@@ -33,6 +33,7 @@ type worker struct {
 	result   *Result
 	memory   *memory
 	setbacks map[string]setback // by slot
+	launched time.Time          // a rest that ended before this has had its pass
 	relapses relapses
 	approval string // the hash of the one last acted on
 	ticket   int64  // of the request to sync that was last acted on
@@ -105,6 +106,15 @@ func (w *worker) resting() map[string]error {
 		}
 	}
 	return resting
+}
+
+func (w *worker) isRested() bool {
+	for _, setback := range w.setbacks {
+		if setback.until.After(w.launched) && !time.Now().Before(setback.until) {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *worker) known() map[string]string {
