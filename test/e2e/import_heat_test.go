@@ -78,7 +78,8 @@ func TestImportFromHeat(t *testing.T) {
 		}
 		m.damper(t, append(strings.Fields(command[1]), "--yes")...)
 	})
-	same(t, "Heat's stacks", 0, len(m.List("orchestration/stacks?show_nested=true")))
+	// Heat calls a stack deleted a moment before it stops listing it.
+	eventually(t, "Heat has no stack", func() bool { return len(m.List("orchestration/stacks?show_nested=true")) == 0 })
 	same(t, "the project after Heat let go", changed, m.snapshot())
 	same(t, "what Heat did to the servers", actions, m.serverActions())
 	same(t, "Heat's deployments", deployments, m.List("orchestration/software_deployments"))
