@@ -70,6 +70,7 @@ resources:
 
 // The interval outlasts the test, so only events can have each drift repaired.
 func TestKVMDrift(t *testing.T) {
+	t.Parallel() // it ends in a fight, and mostly waits for that to pass
 	host := kvm.Start(t)
 	d := startOnKVM(t, host, "--interval", "24h")
 	d.write(t, "damper.yaml", "stacks: {kvm: {template: kvm.yaml}}")

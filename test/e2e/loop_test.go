@@ -25,6 +25,7 @@ type loop struct {
 }
 
 func TestTheLoop(t *testing.T) {
+	t.Parallel()
 	shared := os.Getenv("DAMPER_SHARED")
 	if shared == "" {
 		t.Skip("DAMPER_SHARED is not set")
