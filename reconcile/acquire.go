@@ -101,7 +101,7 @@ func (q *acquiring) claim(ctx context.Context, driver providers.Driver) (provide
 	if err := note(driver.Update(ctx, asItIs, asItIs, []string{providers.MarkField})); err != nil {
 		return object, fmt.Errorf("mark it: %w", err)
 	}
-	for poll, deadline := firstPoll, time.Now().Add(s.timeout); ; poll = min(2*poll, slowestPoll) {
+	for poll, deadline := quickestPoll, time.Now().Add(s.timeout); ; poll = min(2*poll, slowestPoll) {
 		object, err = driver.Read(ctx, record.Instance(), providers.Freshness{})
 		if err != nil || object.Status != providers.Busy || time.Now().After(deadline) {
 			return object, err

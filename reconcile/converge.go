@@ -16,9 +16,7 @@ import (
 )
 
 const (
-	maxWriters = 24
-	// Objects that are busy are read at an interval that grows from the first of these to the second.
-	firstPoll, slowestPoll = 50 * time.Millisecond, time.Second
+	maxWriters = 48
 	// farewell is how long the calls under way may go on once a pass has been told to stop.
 	farewell = 20 * time.Second
 )
@@ -36,8 +34,7 @@ type executor struct {
 	finished chan *step
 	running  map[*step]bool
 	writers  *semaphore.Weighted
-	polled   time.Time
-	poll     time.Duration
+	pace     pollPace
 	// unverified means that there has been a write since all objects were last read.
 	unverified bool
 	faults     error // behind errFaulty
@@ -45,7 +42,7 @@ type executor struct {
 
 func (p *pass) converge(ctx context.Context, first *plan.Plan) *Result {
 	e := &executor{
-		pass: p, tracker: newTracker(p, first), poll: firstPoll,
+		pass: p, tracker: newTracker(p, first), pace: pollPace{stirred: time.Now()},
 		finished: make(chan *step), running: map[*step]bool{}, writers: semaphore.NewWeighted(maxWriters),
 	}
 
@@ -258,7 +255,7 @@ func (e *executor) watched(current *plan.Plan) []*state.Record {
 func (e *executor) await(ctx context.Context, watched []*state.Record, spent time.Duration) error {
 	var due <-chan time.Time
 	if len(watched) > 0 {
-		due = time.After(time.Until(e.polled.Add(e.poll)))
+		due = time.After(time.Until(e.pace.next()))
 	}
 	var stirred <-chan struct{}
 	if len(e.running) == 0 {
@@ -271,10 +268,11 @@ func (e *executor) await(ctx context.Context, watched []*state.Record, spent tim
 	case <-stirred:
 		err = e.observe(ctx, slices.Collect(maps.Values(e.records)))
 	case s := <-e.finished:
-		e.poll, err = firstPoll, e.collect(s)
+		e.pace.stirred, err = time.Now(), e.collect(s)
 	case <-due:
+		began := time.Now()
 		err = e.observe(ctx, watched)
-		e.polled, e.poll = time.Now(), min(e.poll*3/2, slowestPoll)
+		e.pace.polled, e.pace.took = time.Now(), time.Since(began)
 	}
 	for enough := time.After(spent); err == nil && len(e.running) > 0; {
 		select {

@@ -13,6 +13,7 @@ import (
 	"github.com/damperhq/damper/providers"
 	"github.com/damperhq/damper/reconcile/plan"
 	"github.com/damperhq/damper/source"
+	"golang.org/x/sync/errgroup"
 )
 
 // survey lists each kind once for each place.
@@ -26,39 +27,64 @@ func newSurvey(cloud *connection) *survey {
 	return &survey{cloud, providers.Freshness{ListedSince: time.Now()}, map[[2]string]answer[[]providers.Sighting]{}}
 }
 
-// around lists the objects that lie where one with these properties would.
-func (s *survey) around(ctx context.Context, kind *providers.Kind, properties value.Value) ([]providers.Sighting, error) {
-	where := value.Map()
+// placeOf returns the properties that say where an object would lie, if it has a place and that is known.
+func placeOf(kind *providers.Kind, properties value.Value) (where value.Value, known bool) {
+	where = value.Map()
 	for _, field := range kind.Fields {
 		if field.Locates {
 			where = where.With(field.Name, properties.Get(field.Name))
 		}
 	}
-	if kind.Pure || properties.IsUnknown() || !where.IsKnown() {
+	return where, !kind.Pure && !properties.IsUnknown() && where.IsKnown()
+}
+
+// around lists the objects that lie where one with these properties would.
+func (s *survey) around(ctx context.Context, kind *providers.Kind, properties value.Value) ([]providers.Sighting, error) {
+	where, known := placeOf(kind, properties)
+	if !known {
 		return nil, nil
 	}
-	return remember(s.listed, [2]string{kind.Type, where.Key()}, func() ([]providers.Sighting, error) {
-		session, err := s.cloud.open(ctx, s.cloud.catalog.Owner(kind))
-		surveyor, ok := session.(providers.Surveyor)
-		if !ok {
-			return nil, err
-		}
-		sightings, err := surveyor.Survey(ctx, kind, where, s.fresh)
-		if err != nil && !errors.Is(err, providers.ErrNoService) {
-			return nil, fmt.Errorf("list the objects of type %s: %s", kind.Type, value.Scrub(err.Error(), where))
-		}
-		return sightings, nil
-	})
+	return remember(s.listed, [2]string{kind.Type, where.Key()}, func() ([]providers.Sighting, error) { return s.list(ctx, kind, where) })
+}
+
+func (s *survey) list(ctx context.Context, kind *providers.Kind, where value.Value) ([]providers.Sighting, error) {
+	session, err := s.cloud.open(ctx, s.cloud.catalog.Owner(kind))
+	surveyor, ok := session.(providers.Surveyor)
+	if !ok {
+		return nil, err
+	}
+	sightings, err := surveyor.Survey(ctx, kind, where, s.fresh)
+	if err != nil && !errors.Is(err, providers.ErrNoService) {
+		return nil, fmt.Errorf("list the objects of type %s: %s", kind.Type, value.Scrub(err.Error(), where))
+	}
+	return sightings, nil
 }
 
 // marked surveys where a plan would create, and returns all so far that carry the marks of a stack's name.
 func (s *survey) marked(ctx context.Context, stack string, changes []*plan.Change) ([]providers.Sighting, error) {
+	var listers errgroup.Group
+	listers.SetLimit(maxReaders)
+	asked := map[[2]string]*answer[[]providers.Sighting]{}
 	for _, c := range changes {
-		if c.Action == plan.Create && c.Want != nil {
-			if _, err := s.around(ctx, c.Kind, c.Want.Properties); err != nil {
-				return nil, err
-			}
+		if c.Action != plan.Create || c.Want == nil {
+			continue
 		}
+		where, known := placeOf(c.Kind, c.Want.Properties)
+		key := [2]string{c.Kind.Type, where.Key()}
+		if _, listed := s.listed[key]; known && !listed && asked[key] == nil {
+			found := &answer[[]providers.Sighting]{}
+			asked[key] = found
+			listers.Go(func() error {
+				found.value, found.err = s.list(ctx, c.Kind, where)
+				return found.err
+			})
+		}
+	}
+	if err := listers.Wait(); err != nil {
+		return nil, err
+	}
+	for key, found := range asked {
+		s.listed[key] = *found
 	}
 	return slices.DeleteFunc(s.all(), func(seen providers.Sighting) bool { return seen.Mark.Stack() != providers.StackHash(stack) }), nil
 }

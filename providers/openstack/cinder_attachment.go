@@ -76,6 +76,11 @@ func (d attachmentDriver) Read(ctx context.Context, have providers.Instance, fre
 		if ignoreGone(err) != nil || isInUseBy(volume, server) {
 			return providers.Object{}, err
 		}
+		if status := volume.Get("status").Text(); status == "reserved" || status == "attaching" {
+			if holder, err := d.read(ctx, servers, server, fresh); err == nil && isAttaching(holder, have.ID) {
+				return providers.Object{Status: providers.Busy, Note: "the volume is " + status}, nil
+			}
+		}
 	}
 	if have.Deleting {
 		// Nova detaches nothing from a failed server. The attachment ends when the server does.
@@ -113,6 +118,11 @@ func (s *session) observeAttachment(ctx context.Context, server, id string) (pro
 		return providers.Object{}, nil
 	}
 	return providers.Object{Status: providers.Busy, Note: "the volume is " + status}, nil
+}
+
+// isAttaching spares the two requests of observeAttachment while both listings show a volume on its way.
+func isAttaching(server value.Value, volume string) bool {
+	return server.Get("status").Text() == "ACTIVE" && slices.Contains(texts(pluck(server.Get("os-extended-volumes:volumes_attached"), "id")), volume)
 }
 
 func isAttachedTo(volume value.Value, server string) bool {

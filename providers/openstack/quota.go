@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/damperhq/damper/internal/value"
@@ -96,15 +98,19 @@ func (s *session) Afford(ctx context.Context, demands []providers.Demand) error 
 			more[q] -= n
 		}
 	}
+	maps.DeleteFunc(more, func(_ quota, needed int64) bool { return needed <= 0 })
+	reports := map[string]*value.Value{}
+	var asking sync.WaitGroup
+	for q := range more {
+		if reports[q.service] == nil {
+			report := new(value.Value)
+			reports[q.service] = report
+			asking.Go(func() { *report = s.quotaReport(ctx, q.service) })
+		}
+	}
+	asking.Wait()
 	var short []error
-	reports := map[string]value.Value{}
 	for q, needed := range more {
-		if needed <= 0 {
-			continue
-		}
-		if _, asked := reports[q.service]; !asked {
-			reports[q.service] = s.quotaReport(ctx, q.service)
-		}
 		limit, used := reports[q.service].Get(q.limit), reports[q.service].Get(q.used).Int()
 		if q.service == neutron.name {
 			limit, used = limit.Get("limit"), limit.Get("used").Int()
