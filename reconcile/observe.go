@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/damperhq/damper/internal/state"
@@ -35,7 +36,7 @@ func (p *pass) observeSince(ctx context.Context, records []*state.Record, since 
 	steps := make([]*step, len(records))
 	var readers errgroup.Group
 	readers.SetLimit(maxReaders)
-	for i, record := range records {
+	for i, record := range pioneersFirst(records) {
 		steps[i] = p.newStep(nil)
 		fresh := providers.Freshness{ListedSince: now, Batch: batches[record.Type]}
 		if p.isTraced(record) {
@@ -54,6 +55,19 @@ func (p *pass) observeSince(ctx context.Context, records []*state.Record, since 
 		return errors.Join(err, ctx.Err()) // the plan goes on, to find all the other faults
 	}
 	return cmp.Or(err, ctx.Err(), p.cloud.err())
+}
+
+// pioneersFirst starts with one record of each type, so that their listings run side by side.
+func pioneersFirst(records []*state.Record) []*state.Record {
+	var pioneers, rest []*state.Record
+	for _, record := range records {
+		if slices.ContainsFunc(pioneers, func(r *state.Record) bool { return r.Type == record.Type }) {
+			rest = append(rest, record)
+		} else {
+			pioneers = append(pioneers, record)
+		}
+	}
+	return append(pioneers, rest...)
 }
 
 func (s *step) observe(ctx context.Context, record *state.Record, fresh providers.Freshness) {
