@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"github.com/damperhq/damper/policy"
@@ -66,6 +67,9 @@ func (a *app) checker() *reconcile.Reconciler {
 }
 
 func (a *app) check(cmd *cobra.Command, workspaces []*workspace) error {
+	// A check is short and makes much garbage, so it trades some memory for a third of its time.
+	debug.SetGCPercent(300)
+	debug.SetMemoryLimit(768 << 20)
 	var o outcome
 	reconciler := a.checker()
 	for _, w := range workspaces {
