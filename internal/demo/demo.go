@@ -23,8 +23,10 @@ type demo struct {
 	*site
 	out   *report.Printer
 	pause time.Duration
-	// passes is unbuffered, so the daemon holds still while the demo talks or tampers.
+	// passes is unbuffered, so the daemon holds still while the demo talks.
 	passes chan pass
+	// tampering keeps the daemon from its next pass, which would see only a part of the damage.
+	tampering sync.Mutex
 }
 
 type pass struct {
@@ -47,6 +49,8 @@ func Run(ctx context.Context, out *report.Printer, pause time.Duration) error {
 	daemon.Passed = func(revision string, result *reconcile.Result) {
 		select {
 		case d.passes <- pass{revision, result}:
+			d.tampering.Lock()
+			defer d.tampering.Unlock()
 		case <-ctx.Done():
 		}
 	}
@@ -98,7 +102,7 @@ func (d *demo) repair(ctx context.Context) error {
 	d.heading(ctx, "3. Tamper with the cloud, and it is repaired to the last good commit.")
 	d.out.Say("$ openstack security group rule create cluster --protocol tcp --dst-port 3306")
 	d.out.Say("$ openstack server delete worker-1")
-	if err := errors.Join(d.openPort(ctx, "cluster", 3306), d.deleteServer(ctx, "worker-1")); err != nil {
+	if err := d.tamper(ctx); err != nil {
 		return fmt.Errorf("tamper with the sandbox: %w", err)
 	}
 	for repaired := false; ; {
@@ -114,6 +118,15 @@ func (d *demo) repair(ctx context.Context) error {
 			return nil
 		}
 	}
+}
+
+func (d *demo) tamper(ctx context.Context) error {
+	d.tampering.Lock()
+	defer d.tampering.Unlock()
+	if _, err := d.await(ctx, func(pass) bool { return true }); err != nil {
+		return err
+	}
+	return errors.Join(d.openPort(ctx, "cluster", 3306), d.deleteServer(ctx, "worker-1"))
 }
 
 func (d *demo) heading(ctx context.Context, text string) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
@@ -62,5 +64,12 @@ func (s *site) deleteServer(ctx context.Context, name string) error {
 	if len(found) != 1 {
 		return errors.Join(fmt.Errorf("the server %s is not there", name), err)
 	}
-	return servers.Delete(ctx, nova, found[0].ID).ExtractErr()
+	err = servers.Delete(ctx, nova, found[0].ID).ExtractErr()
+	for ; err == nil; err = servers.Get(ctx, nova, found[0].ID).Err {
+		time.Sleep(50 * time.Millisecond)
+	}
+	if gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
+		return nil
+	}
+	return err
 }
