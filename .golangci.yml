@@ -68,5 +68,9 @@ linters:
           deny:
             - {pkg: gopkg.in/yaml.v3, desc: internal/yaml gives YAML the meaning that it has to Heat}
 
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
 formatters:
   enable: [gofmt, goimports]

@@ -37,14 +37,14 @@ func TestTheDashboardsQueriesParse(t *testing.T) {
 		t.Fatalf("the dashboard has no panels: %v", err)
 	}
 	variables := strings.NewReplacer("$__rate_interval", "5m", "$__interval", "5m")
-	rules := "groups:\n- name: dashboard\n  rules:\n"
+	rules := []byte("groups:\n- name: dashboard\n  rules:\n")
 	for i, panel := range dashboard.Panels {
 		for j, target := range panel.Targets {
-			rules += fmt.Sprintf("  - {record: panel_%d_%d, expr: %q}\n", i, j, variables.Replace(target.Expr))
+			rules = fmt.Appendf(rules, "  - {record: panel_%d_%d, expr: %q}\n", i, j, variables.Replace(target.Expr))
 		}
 	}
 	file := filepath.Join(t.TempDir(), "rules.yaml")
-	if err := os.WriteFile(file, []byte(rules), 0o600); err != nil {
+	if err := os.WriteFile(file, rules, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	promtool(t, "", "check", "rules", file)

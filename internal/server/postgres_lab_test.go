@@ -38,12 +38,12 @@ func (s *quietSource) Fetch(context.Context) (*source.Revision, error) { return 
 
 // commit gives each stack a resource. The first stack's changes wait for approval.
 func (s *quietSource) commit(resource string) {
-	manifest := "stacks:\n  s0: {template: t.yaml, mode: manual}\n"
+	manifest := []byte("stacks:\n  s0: {template: t.yaml, mode: manual}\n")
 	for i := 1; i < sharedStacks; i++ {
-		manifest += fmt.Sprintf("  s%d: {template: t.yaml}\n", i)
+		manifest = fmt.Appendf(manifest, "  s%d: {template: t.yaml}\n", i)
 	}
 	template := "heat_template_version: wallaby\nresources:\n  " + resource + ": {type: OS::Heat::Delay, properties: {min_wait: 3}}\n"
-	s.Store(&source.Revision{ID: resource, FS: source.Files{"damper.yaml": []byte(manifest), "t.yaml": []byte(template)}.FS()})
+	s.Store(&source.Revision{ID: resource, FS: source.Files{"damper.yaml": manifest, "t.yaml": []byte(template)}.FS()})
 }
 
 // The server shares nothing with the two daemons but the database, and with an interval of an hour they act only when asked.

@@ -106,11 +106,11 @@ func TestDomainDevices(t *testing.T) {
 	b := domainBench(t)
 	const wan = "wan Network name: wan, subnets: [{cidr: 192.168.61.0/24}]"
 	disks := func(names ...string) string {
-		list := "disks: [{volume: {get_resource: root}}"
+		list := []string{"{volume: {get_resource: root}}"}
 		for _, name := range names {
-			list += ", {volume: {get_resource: " + name + "}, bus: scsi}"
+			list = append(list, "{volume: {get_resource: "+name+"}, bus: scsi}")
 		}
-		return list + "]"
+		return "disks: [" + strings.Join(list, ", ") + "]"
 	}
 	with := func(properties ...string) string {
 		return stackOf(lan, wan, store, blank("root"), blank("a"), blank("b"), blank("next"),

@@ -20,11 +20,11 @@ func (c *conformance) expectNoWrite(template string, condition state.Condition, 
 	c.Helper()
 	before := c.wire.writes.Load()
 	result := c.stack.Unapproved(c.source(template), condition)
-	told := fmt.Sprint(result.Err)
+	told := fmt.Append(nil, result.Err)
 	for _, change := range result.Pending {
-		told += "\n" + change.String() + ": " + change.Reason
+		told = fmt.Appendf(told, "\n%s: %s", change, change.Reason)
 	}
-	if writes := c.wire.writes.Load() - before; writes > 0 || !strings.Contains(told, want) {
+	if writes := c.wire.writes.Load() - before; writes > 0 || !strings.Contains(string(told), want) {
 		c.Errorf("made %d writes, and told %q; want none, and %q", writes, told, want)
 	}
 }

@@ -268,13 +268,13 @@ func (l *life) outcome() (o outcome) {
 		delete(now, key)
 	}
 	for key, object := range now {
-		shape := strings.Fields(key)[0] + " " + object.Get("status").Text()
+		shape := []byte(strings.Fields(key)[0] + " " + object.Get("status").Text())
 		for _, entry := range object.Entries() {
 			if entry.Value.Kind() == value.KindList && entry.Value.Len() > 0 {
-				shape += fmt.Sprintf(" %s:%d", entry.Key, entry.Value.Len())
+				shape = fmt.Appendf(shape, " %s:%d", entry.Key, entry.Value.Len())
 			}
 		}
-		o.Objects = append(o.Objects, shape)
+		o.Objects = append(o.Objects, string(shape))
 	}
 	for address, id := range l.addresses() {
 		if id != l.held[address] {

@@ -124,11 +124,11 @@ func all(selector string) string { return fmt.Sprintf("[...document.querySelecto
 // see waits for an element that has some texts.
 func (p *tab) see(selector string, texts ...string) {
 	p.t.Helper()
-	condition := "true"
+	conditions := []string{"true"}
 	for _, text := range texts {
-		condition += fmt.Sprintf(" && e.textContent.includes(%q)", text)
+		conditions = append(conditions, fmt.Sprintf("e.textContent.includes(%q)", text))
 	}
-	p.await(all(selector) + ".some(e => " + condition + ")")
+	p.await(all(selector) + ".some(e => " + strings.Join(conditions, " && ") + ")")
 }
 
 func (p *tab) seeCount(selector string, n int) {
