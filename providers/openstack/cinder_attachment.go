@@ -84,7 +84,7 @@ func (d attachmentDriver) Read(ctx context.Context, have providers.Instance, fre
 	}
 	if have.Deleting {
 		// Nova detaches nothing from a failed server. The attachment ends when the server does.
-		if holder, err := d.read(ctx, servers, server, fresh); ignoreGone(err) != nil {
+		if holder, err := d.read(ctx, servers, server, inCompany(fresh)); ignoreGone(err) != nil {
 			return providers.Object{}, err
 		} else if holder.Get("status").Text() == "ERROR" {
 			return providers.Object{}, gonef("server %s has failed", server)

@@ -88,6 +88,9 @@ func (d serverDriver) Find(ctx context.Context, want providers.Instance) ([]stri
 }
 
 func (d serverDriver) Read(ctx context.Context, have providers.Instance, fresh providers.Freshness) (providers.Object, error) {
+	if have.Deleting {
+		fresh = inCompany(fresh)
+	}
 	server, err := d.read(ctx, servers, have.ID, fresh)
 	if server.Get("status").Text() == "DELETED" {
 		err = gonef("server %s was deleted", have.ID)

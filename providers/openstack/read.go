@@ -23,6 +23,15 @@ func (s *session) read(ctx context.Context, c collection, id string, fresh provi
 	return s.get(ctx, c, id)
 }
 
+// inCompany lets those who want a reading of this moment share a listing. It is for servers
+// that go in numbers: each that Nova shows by itself costs two requests to Neutron.
+func inCompany(fresh providers.Freshness) providers.Freshness {
+	if fresh.ListedSince.IsZero() {
+		return providers.Freshness{ListedSince: time.Now(), Batch: 1}
+	}
+	return fresh
+}
+
 // readListed returns some of the project's objects from a shared listing. It returns nil if the service has to be asked
 // directly: because fresh says so, because that is cheaper, or because we have written to them since the listing began.
 func (s *session) readListed(ctx context.Context, c collection, which selector, fresh providers.Freshness) ([]value.Value, error) {

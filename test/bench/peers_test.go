@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/damperhq/damper/internal/sandbox/sandboxtest"
@@ -20,6 +21,7 @@ const labCloud = "lab-heat"
 var (
 	fleetSize = flag.Int("size", 40, "the nodes of the fleet in BenchmarkPeers")
 	rounds    = flag.Int("rounds", 3, "how often BenchmarkPeers runs each tool")
+	toolNames = flag.String("tools", "Damper,OpenTofu,Heat", "which of these the lab's benchmarks run")
 	chartFile = flag.String("chart", "", "where BenchmarkPeers draws its times, as SVG")
 
 	works = []string{"create", "no change", "one rule", "destroy"}
@@ -39,7 +41,7 @@ func onLab(b *testing.B) *lab {
 	}
 	login := sandboxtest.Login{AuthURL: "http://127.0.0.1:5000/v3", User: "demo", Password: "lab", Project: "heat-demo"}
 	l := &lab{site: newSite(b, "OS_CLOUD="+labCloud), Client: sandboxtest.NewClient(b, login), counted: map[string]int64{}}
-	l.tools = []tool{&damper{site: l.site}, newTofu(l.site), heat{l}}
+	l.tools = slices.DeleteFunc([]tool{&damper{site: l.site}, newTofu(l.site), heat{l}}, func(t tool) bool { return !strings.Contains(*toolNames, t.String()) })
 	return l
 }
 
