@@ -25,8 +25,8 @@ type demo struct {
 	pause time.Duration
 	// passes is unbuffered, so the daemon holds still while the demo talks.
 	passes chan pass
-	// tampering keeps the daemon from its next pass, which would see only a part of the damage.
-	tampering sync.Mutex
+	// interludes run between two passes, so that none sees only a part of the damage.
+	interludes chan func()
 }
 
 type pass struct {
@@ -44,13 +44,13 @@ func Run(ctx context.Context, out *report.Printer, pause time.Duration) error {
 	}
 	defer site.close()
 
-	d := &demo{site: site, out: out, pause: pause, passes: make(chan pass)}
+	d := &demo{site: site, out: out, pause: pause, passes: make(chan pass), interludes: make(chan func())}
 	daemon := site.daemon(nil, time.Second)
 	daemon.Passed = func(revision string, result *reconcile.Result) {
 		select {
 		case d.passes <- pass{revision, result}:
-			d.tampering.Lock()
-			defer d.tampering.Unlock()
+		case interlude := <-d.interludes:
+			interlude()
 		case <-ctx.Done():
 		}
 	}
@@ -121,12 +121,13 @@ func (d *demo) repair(ctx context.Context) error {
 }
 
 func (d *demo) tamper(ctx context.Context) error {
-	d.tampering.Lock()
-	defer d.tampering.Unlock()
-	if _, err := d.await(ctx, func(pass) bool { return true }); err != nil {
-		return err
+	done := make(chan error, 1)
+	select {
+	case d.interludes <- func() { done <- errors.Join(d.openPort(ctx, "cluster", 3306), d.deleteServer(ctx, "worker-1")) }:
+		return <-done
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return errors.Join(d.openPort(ctx, "cluster", 3306), d.deleteServer(ctx, "worker-1"))
 }
 
 func (d *demo) heading(ctx context.Context, text string) {
