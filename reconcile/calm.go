@@ -81,7 +81,7 @@ func (j *job) excuse(ctx context.Context, outline *Desired, now basis) *memory {
 	if holds, _ := calm.result.trail.Holds(ctx, providers.Freshness{ListedSince: j.options.since}); !holds {
 		return nil
 	}
-	leave := j.lanes.excused.enter(ctx, nil)
+	leave := j.lanes.excused.turn(ctx, nil)
 	if leave == nil {
 		return nil
 	}

@@ -67,7 +67,7 @@ func (j *job) work(ctx context.Context) (*Result, *memory) {
 		return &Result{Stack: j.name, Condition: state.Failed, Err: err}, nil
 	}
 	if j.stack == nil {
-		return j.inTurn(ctx, func() *Desired { return j.retire(ctx, j.checkout, j.abandoned, nil) }), nil
+		return j.inTurn(ctx, j.whereabouts(j.abandoned), func() *Desired { return j.retire(ctx, j.checkout, j.abandoned, nil) }), nil
 	}
 
 	desired := j.outline(ctx, j.checkout, j.stack, j.upstream)
@@ -82,19 +82,19 @@ func (j *job) work(ctx context.Context) (*Result, *memory) {
 			return next.calm.result, next
 		}
 	}
-	result := j.inTurn(ctx, func() *Desired { return j.complete(desired, j.checkout, j.stack) })
+	result := j.inTurn(ctx, desired.Inputs, func() *Desired { return j.complete(desired, j.checkout, j.stack) })
 	if result == nil {
 		return nil, nil
 	}
 	return result, j.remember(desired, basis, result)
 }
 
-func (j *job) inTurn(ctx context.Context, declare func() *Desired) *Result {
+func (j *job) inTurn(ctx context.Context, to inputs, declare func() *Desired) *Result {
 	lane, givenUp := j.lanes.routine, j.options.stirred
 	if j.options.hurry {
 		lane, givenUp = j.lanes.pressing, nil
 	}
-	leave := lane.enter(ctx, givenUp)
+	leave := lane.enter(ctx, to, givenUp)
 	if leave == nil {
 		return nil
 	}
