@@ -11,7 +11,8 @@ import (
 type Surveyor interface {
 	// Survey lists the objects of a kind, or nothing for a kind that only ties others together.
 	// where holds the fields that have Locates. The error wraps ErrNoService if the cloud does not offer the kind.
-	Survey(ctx context.Context, kind *Kind, where value.Value, fresh Freshness) ([]Sighting, error)
+	// If stackHash is set, objects whose marks do not begin with it may be left out.
+	Survey(ctx context.Context, kind *Kind, where value.Value, stackHash string, fresh Freshness) ([]Sighting, error)
 }
 
 // ErrNoService means that a cloud lacks the service that a kind needs.

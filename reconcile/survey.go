@@ -20,11 +20,12 @@ import (
 type survey struct {
 	cloud  *connection
 	fresh  providers.Freshness
+	only   string // if set, the StackHash of all that is sought
 	listed map[[2]string]answer[[]providers.Sighting]
 }
 
 func newSurvey(cloud *connection) *survey {
-	return &survey{cloud, providers.Freshness{ListedSince: time.Now()}, map[[2]string]answer[[]providers.Sighting]{}}
+	return &survey{cloud: cloud, fresh: providers.Freshness{ListedSince: time.Now()}, listed: map[[2]string]answer[[]providers.Sighting]{}}
 }
 
 // placeOf returns the properties that say where an object would lie, if it has a place and that is known.
@@ -53,7 +54,7 @@ func (s *survey) list(ctx context.Context, kind *providers.Kind, where value.Val
 	if !ok {
 		return nil, err
 	}
-	sightings, err := surveyor.Survey(ctx, kind, where, s.fresh)
+	sightings, err := surveyor.Survey(ctx, kind, where, s.only, s.fresh)
 	if err != nil && !errors.Is(err, providers.ErrNoService) {
 		return nil, fmt.Errorf("list the objects of type %s: %s", kind.Type, value.Scrub(err.Error(), where))
 	}
@@ -133,7 +134,9 @@ func (p *pass) seekNamesakes(ctx context.Context, first *plan.Plan) (state.Condi
 			return state.Failed, err
 		}
 	}
-	marked, err := newSurvey(p.cloud.connection).marked(ctx, p.stack.Name, first.Changes)
+	survey := newSurvey(p.cloud.connection)
+	survey.only = providers.StackHash(p.stack.Name)
+	marked, err := survey.marked(ctx, p.stack.Name, first.Changes)
 	if err != nil {
 		return state.Failed, err
 	}

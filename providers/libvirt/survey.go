@@ -12,7 +12,7 @@ import (
 )
 
 // Survey implements providers.Surveyor, for the host that where names. Volumes and seed disks are listed together.
-func (p *Provider) Survey(ctx context.Context, kind *providers.Kind, where value.Value, fresh providers.Freshness) ([]providers.Sighting, error) {
+func (p *Provider) Survey(ctx context.Context, kind *providers.Kind, where value.Value, _ string, fresh providers.Freshness) ([]providers.Sighting, error) {
 	survey := map[string]func(*host) ([]providers.Sighting, error){
 		poolKind.Type: (*host).surveyPools, networkKind.Type: (*host).surveyNetworks, domainKind.Type: (*host).surveyDomains,
 		volumeKind.Type: (*host).surveyVolumes, cloudInitKind.Type: (*host).surveyVolumes,

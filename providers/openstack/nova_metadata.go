@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/damperhq/damper/internal/diag"
@@ -78,7 +79,7 @@ func asShown(object, applied value.Value) value.Value {
 // findByMetadata returns the IDs of the servers or volumes that carry a mark.
 // It filters by nothing, since the object may have been renamed, and Nova takes a name as a pattern.
 func (s *session) findByMetadata(ctx context.Context, c collection, mark providers.Mark) ([]string, error) {
-	objects, err := s.readMentioning(ctx, c, string(mark))
+	objects, err := s.readMentioning(ctx, c, time.Now(), string(mark))
 	var ids []string
 	for _, object := range objects {
 		if carriesMark(object, mark) {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/damperhq/damper/internal/value"
 	"github.com/damperhq/damper/providers"
@@ -37,7 +38,7 @@ func (d serverDriver) portDriver() portDriver { return inlinePortKind.driver(d.s
 // inlinePorts returns the ports that were made for a server, unless something else has taken them since.
 func (d serverDriver) inlinePorts(ctx context.Context, server providers.Instance) ([]value.Value, error) {
 	token := server.Mark[min(lineageLength, len(server.Mark)):]
-	all, err := d.readMentioning(ctx, ports, append(texts(server.Private.Get(inheritedPortsNote)), string(token))...)
+	all, err := d.readMentioning(ctx, ports, time.Now(), append(texts(server.Private.Get(inheritedPortsNote)), string(token))...)
 	return slices.DeleteFunc(all, func(port value.Value) bool {
 		holder := port.Get("device_id").Text()
 		return !isInlinePortOf(port, server) || holder != "" && holder != server.ID
@@ -57,7 +58,7 @@ func (d serverDriver) deleteInlinePorts(ctx context.Context, server providers.In
 // deleteLeftovers deletes the unused inline ports of this server and its forebears, which may hold addresses that it needs.
 func (d serverDriver) deleteLeftovers(ctx context.Context, server providers.Instance) error {
 	lineage := inlineMark(server)[:lineageLength]
-	all, err := d.readMentioning(ctx, ports, string(lineage))
+	all, err := d.readMentioning(ctx, ports, time.Now(), string(lineage))
 	for _, port := range all {
 		if mark := describedMark(port); mark != "" && mark[:lineageLength] == lineage && port.Get("device_id").IsEmpty() {
 			if err := d.remove(ctx, ports, ports.idOf(port)); err != nil {

@@ -64,10 +64,10 @@ func (s *session) readAll(ctx context.Context, c collection, fresh providers.Fre
 }
 
 // readMentioning returns the project's objects that hold any of some marks or IDs, in whatever field.
-// They come from a new listing, which those who ask at the same time share.
-func (s *session) readMentioning(ctx context.Context, c collection, texts ...string) ([]value.Value, error) {
+// They come from a shared listing that began at or after since. Only they are parsed, which is most of the cost.
+func (s *session) readMentioning(ctx context.Context, c collection, since time.Time, texts ...string) ([]value.Value, error) {
 	providers.TrailOf(ctx).Break()
-	l, err := s.feedOf(c, s.ownFilter(c)).whole(ctx, time.Now())
+	l, err := s.feedOf(c, s.ownFilter(c)).whole(ctx, since)
 	if err != nil {
 		return nil, err
 	}

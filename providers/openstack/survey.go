@@ -66,7 +66,7 @@ func isNeutronsPort(port value.Value) bool {
 }
 
 // Survey implements providers.Surveyor, for the session's project.
-func (s *session) Survey(ctx context.Context, kind *providers.Kind, _ value.Value, fresh providers.Freshness) ([]providers.Sighting, error) {
+func (s *session) Survey(ctx context.Context, kind *providers.Kind, _ value.Value, stackHash string, fresh providers.Freshness) ([]providers.Sighting, error) {
 	if kind.Type == containerKind.Type {
 		return containerDriver{s}.survey(ctx)
 	}
@@ -75,7 +75,7 @@ func (s *session) Survey(ctx context.Context, kind *providers.Kind, _ value.Valu
 		return nil, nil
 	}
 	c := censuses[at]
-	objects, err := s.count(ctx, c, fresh)
+	objects, err := s.count(ctx, c, stackHash, fresh)
 	var sightings []providers.Sighting
 	for _, object := range objects {
 		mark := cmp.Or(metadataMark(object), taggedMark(object), describedMark(object))
@@ -92,7 +92,10 @@ func (s *session) Survey(ctx context.Context, kind *providers.Kind, _ value.Valu
 	return sightings, err
 }
 
-func (s *session) count(ctx context.Context, c census, fresh providers.Freshness) (objects []value.Value, err error) {
+func (s *session) count(ctx context.Context, c census, stackHash string, fresh providers.Freshness) (objects []value.Value, err error) {
+	if c.within == nil && stackHash != "" {
+		return s.readMentioning(ctx, c.of, fresh.ListedSince, stackHash)
+	}
 	if c.within == nil {
 		return s.readAll(ctx, c.of, fresh)
 	}
