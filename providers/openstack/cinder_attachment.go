@@ -122,7 +122,7 @@ func (s *session) observeAttachment(ctx context.Context, server, id string) (pro
 
 // isAttaching spares the two requests of observeAttachment while both listings show a volume on its way.
 func isAttaching(server value.Value, volume string) bool {
-	return server.Get("status").Text() == "ACTIVE" && slices.Contains(texts(pluck(server.Get("os-extended-volumes:volumes_attached"), "id")), volume)
+	return server.Get("status").Text() == "ACTIVE" && slices.Contains(attachedVolumes(server), volume)
 }
 
 func isAttachedTo(volume value.Value, server string) bool {

@@ -164,7 +164,7 @@ func serverLinks(p value.Value) providers.Links {
 	}
 	for _, disk := range givenVolumes(p) {
 		links.Claims = append(links.Claims, volumeClaim(disk.Get("volume_id")))
-		if disk.Get("delete_on_termination").Bool() {
+		if isDoomed(disk) {
 			links.Takes = append(links.Takes, disk.Get("volume_id"))
 		}
 	}

@@ -116,7 +116,7 @@ func givenVolumes(p value.Value) []value.Value {
 // serverData counts the volumes that Nova makes for a server, and that are meant to outlive it. A new server gets new ones.
 func serverData(p value.Value) providers.Data {
 	for _, disk := range allDisks(p) {
-		if (disk.Has("image") || disk.Has("snapshot_id")) && !disk.Get("delete_on_termination").Bool() {
+		if (disk.Has("image") || disk.Has("snapshot_id")) && !isDoomed(disk) {
 			return providers.Precious
 		}
 	}
@@ -177,10 +177,14 @@ func legacyDisksCost(have, want value.Value) providers.Cost {
 	return providers.Replace
 }
 
+func attachedVolumes(server value.Value) []string {
+	return texts(pluck(server.Get("os-extended-volumes:volumes_attached"), "id"))
+}
+
 // liveDisks returns the applied mappings less the volumes that were detached, and can be attached again.
 // Volumes beyond those are not drift, since attachment resources add them.
 func liveDisks(server value.Value, have providers.Instance) value.Value {
-	attached := texts(pluck(server.Get("os-extended-volumes:volumes_attached"), "id"))
+	attached := attachedVolumes(server)
 	if have.Private.Get(attachingNote).Bool() {
 		attached = nil
 	}
@@ -211,7 +215,7 @@ func (d serverDriver) attachVolume(ctx context.Context, server string, disk valu
 	if disk.Has("device_name") {
 		attachment = attachment.With("device", value.String("/dev/"+strings.TrimPrefix(text(disk.Get("device_name")), "/dev/")))
 	}
-	if disk.Get("delete_on_termination").Bool() {
+	if isDoomed(disk) {
 		c, attachment = c.at("2.79"), attachment.With("delete_on_termination", value.Bool(true))
 	}
 	if !begun {
