@@ -15,7 +15,20 @@ func (c *collection) list(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.list(r, &c.rows, c.many, c.selected)
+	return p.list(r, c.candidates(r), c.many, c.selected)
+}
+
+// candidates spares a search for one device's ports the reading of all others.
+func (c *collection) candidates(r *request) *table[object] {
+	devices := r.query["device_id"]
+	if len(devices) != 1 {
+		return &c.rows
+	}
+	few := &table[object]{}
+	for _, port := range c.where("device_id", devices[0]) {
+		few.put(port.id(), port)
+	}
+	return few
 }
 
 func (c *collection) pager(r *request) (p pager[object], err error) {

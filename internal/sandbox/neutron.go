@@ -137,7 +137,7 @@ func (n *neutron) routeQuotas() {
 
 func (n *neutron) withinQuota(c *collection, o object) error {
 	project := o.str("project_id")
-	if quota := n.quotas[project]; quota != nil && exceeds(quota, c.one, len(c.where("project_id", project))+1) {
+	if quota := n.quotas[project]; quota != nil && exceeds(quota, c.one, c.count("project_id", project)+1) {
 		return clash("OverQuota", "Quota exceeded for resources: ['%s'].", c.one)
 	}
 	return nil

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"net/http"
-	"slices"
 )
 
 var unassociated = object{"port_id": nil, "fixed_ip_address": nil, "router_id": nil}
@@ -104,9 +103,9 @@ func (n *neutron) associate(r *request, ip, given object) error {
 
 // routerBetween returns the ID of a router with an interface on the subnet and a gateway on the network, if there is one.
 func (n *neutron) routerBetween(subnet, network string) string {
-	for _, port := range n.ports.where("device_owner", interfaceOwner) {
+	for _, port := range n.ports.where("_subnets", subnet) {
 		router := n.routers.get(port.str("device_id"))
-		if slices.Contains(port.strs("_subnets"), subnet) && router.child("external_gateway_info")["network_id"] == network {
+		if port["device_owner"] == interfaceOwner && router.child("external_gateway_info")["network_id"] == network {
 			return router.id()
 		}
 	}

@@ -66,7 +66,7 @@ func (n *neutron) showQuotaDetails(r *request) (any, error) {
 		return nil, disallowed("get_quota")
 	}
 	for _, c := range []*collection{n.networks, n.subnets, n.ports, n.routers, n.floatingIPs, n.groups, n.rules} {
-		details[c.one] = object{"limit": limitOf(n.quotas[project], c.one), "used": len(c.where("project_id", project)), "reserved": 0}
+		details[c.one] = object{"limit": limitOf(n.quotas[project], c.one), "used": c.count("project_id", project), "reserved": 0}
 	}
 	return object{"quota": details}, nil
 }

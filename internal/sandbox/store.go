@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -57,7 +58,11 @@ func (s *store) change(id string, changes object) object {
 }
 
 // where returns the objects whose key is value, or is a list of strings that holds it.
-func (s *store) where(key, value string) []object {
+func (s *store) where(key, value string) []object { return each(s.indexOn(key)[value].all(), s.get) }
+
+func (s *store) count(key, value string) int { return s.indexOn(key)[value].len() }
+
+func (s *store) indexOn(key string) index {
 	if s.indexes == nil {
 		s.indexes = map[string]index{}
 	}
@@ -67,7 +72,7 @@ func (s *store) where(key, value string) []object {
 			s.indexes[key].add(o, key)
 		}
 	}
-	return each(s.indexes[key][value].all(), s.get)
+	return s.indexes[key]
 }
 
 // first is where for a value that at most one object has. It returns nil if none does.
@@ -87,7 +92,9 @@ func (s *store) write(id string, o object) {
 func (s *store) replace(id string, o object) {
 	for key, ix := range s.indexes {
 		for _, value := range s.get(id).values(key) {
-			ix[value].remove(id)
+			if !slices.Contains(o.values(key), value) { // or it keeps its place, which paging counts on
+				ix[value].remove(id)
+			}
 		}
 		ix.add(o, key)
 	}

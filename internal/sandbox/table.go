@@ -23,6 +23,13 @@ func (t *table[T]) get(id string) (row T, ok bool) {
 	return t.byID[id].Value.(T), true
 }
 
+func (t *table[T]) len() int {
+	if t == nil {
+		return 0
+	}
+	return t.order.Len()
+}
+
 func (t *table[T]) has(id string) bool { _, ok := t.get(id); return ok }
 
 func (t *table[T]) put(id string, row T) {
