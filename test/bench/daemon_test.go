@@ -79,7 +79,7 @@ func (d *daemon) push() time.Time {
 }
 
 func (d *daemon) awaitInSync(stacks int) {
-	d.await("all stacks are in sync", time.Second, func() bool {
+	d.await("all stacks are in sync", time.Second+time.Duration(stacks)*time.Millisecond, func() bool {
 		out, _ := d.run(d.binary, "status", "--format", "json")
 		var document struct{ Stacks []state.Status }
 		d.must(json.Unmarshal([]byte(out), &document))

@@ -61,24 +61,22 @@ func (l *lab) requests() (count float64) {
 }
 
 // BenchmarkPeers needs tofu and terraform-provider-openstack on PATH. Another tool goes first in each round.
+// A peer whose round fails has one more try.
 func BenchmarkPeers(b *testing.B) {
 	l := onLab(b)
 	costs := map[[2]string][]cost{}
 	for round := range *rounds {
 		first := round % len(l.tools)
 		for _, t := range slices.Concat(l.tools[first:], l.tools[:first]) {
-			create := func() (cost, error) { return t.create(*fleetSize) }
-			for i, do := range []func() (cost, error){create, t.look, t.changeRule, t.destroy} {
-				l.requests()
-				spent, err := do()
-				if err != nil {
-					_, _ = t.destroy()
-					b.Fatalf("%s, %s: %v", t, works[i], err)
-				}
-				spent.requests = l.requests()
-				key := [2]string{works[i], t.String()}
-				costs[key] = append(costs[key], spent)
-				printCost(fmt.Sprint("round ", round+1), key, spent)
+			spent, err := l.lifeOfFleet(t, round)
+			if err != nil && t.String() != "Damper" {
+				fmt.Printf("%s has another try: %v\n", t, err)
+				spent, err = l.lifeOfFleet(t, round)
+			}
+			l.must(err)
+			for i, work := range works {
+				key := [2]string{work, t.String()}
+				costs[key] = append(costs[key], spent[i])
 			}
 		}
 	}
@@ -93,6 +91,23 @@ func BenchmarkPeers(b *testing.B) {
 	if *chartFile != "" {
 		l.must(os.WriteFile(*chartFile, []byte(chart(bars)), 0o600))
 	}
+}
+
+// lifeOfFleet returns the cost of each of the works. After a failure it clears the project.
+func (l *lab) lifeOfFleet(t tool, round int) (costs []cost, err error) {
+	create := func() (cost, error) { return t.create(*fleetSize) }
+	for i, do := range []func() (cost, error){create, t.look, t.changeRule, t.destroy} {
+		l.requests()
+		spent, err := do()
+		if err != nil {
+			_, _ = t.destroy()
+			return nil, fmt.Errorf("%s, %s: %w", t, works[i], err)
+		}
+		spent.requests = l.requests()
+		costs = append(costs, spent)
+		printCost(fmt.Sprint("round ", round+1), [2]string{works[i], t.String()}, spent)
+	}
+	return costs, nil
 }
 
 // printCost does not use the benchmark's log, which keeps only ten lines.

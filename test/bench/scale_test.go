@@ -12,6 +12,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/damperhq/damper/internal/state"
+	"github.com/damperhq/damper/reconcile"
 )
 
 var (
@@ -37,12 +40,8 @@ func newEstate(b *testing.B, stacks int) *estate {
 	}
 	e.write("damper.yaml", strings.Join(manifest, "\n"))
 	e.push()
-	c.distant.Store(false)
-	e.start("--os-rate", "100000")
-	e.awaitInSync(stacks)
-	e.stop()
+	e.build()
 
-	c.distant.Store(true)
 	began := time.Now()
 	e.start()
 	e.await("each stack has had a pass", time.Second, func() bool { return e.metrics()["damper_passes_total"] >= float64(stacks) })
@@ -51,15 +50,30 @@ func newEstate(b *testing.B, stacks int) *estate {
 	return e
 }
 
+// build is not measured, so it goes without the latency, the looks for drift, and the search for a lost state's objects.
+func (e *estate) build() {
+	store, err := state.Open(e.Context(), filepath.Join(e.dir, "state"))
+	e.must(err)
+	for i := range e.stacks {
+		e.must((&reconcile.Reconciler{Store: store}).AllowNamesakes(e.Context(), fmt.Sprint("s", i)))
+	}
+	e.must(store.Close())
+	e.distant.Store(false)
+	defer e.distant.Store(true)
+	e.start("--os-rate", "100000", "--interval", "24h", "--drift-interval", "24h")
+	e.awaitInSync(e.stacks)
+	e.stop()
+}
+
 // setUp gives a stack a size, and a security group rule that it has not had before.
 func (e *estate) setUp(stack, size int) {
 	e.pushes++
 	e.write(fmt.Sprintf("stacks/%d.yaml", stack), fmt.Sprintf("parameters: {size: %d, ssh_from: 10.%d.%d.0/24}\n", size, e.pushes/256%256, e.pushes%256))
 }
 
-// drift returns what changes the metadata of a server, behind Damper's back.
-func (e *estate) drift() func() time.Time {
-	servers := e.List("compute/servers?name=node-0")
+// drift returns what changes the metadata of a server in one of some stacks, behind Damper's back.
+func (e *estate) drift(stacks int) func() time.Time {
+	servers := e.List("compute/servers?name=node-0")[:stacks]
 	return func() time.Time {
 		e.Post(fmt.Sprintf("compute/servers/%s/metadata", servers[e.random.IntN(len(servers))]["id"]), `{"metadata": {"role": "miner"}}`)
 		return time.Now()
@@ -85,7 +99,7 @@ func BenchmarkScale(b *testing.B) {
 			e.report(idle.cpu, "cpu-s/idle-minute")
 			e.report(idle.requests, "requests/idle-minute")
 
-			pushes, drifts, drift := make([]float64, 5), make([]float64, 5), e.drift()
+			pushes, drifts, drift := make([]float64, 5), make([]float64, 5), e.drift(stacks)
 			for i := range pushes {
 				e.setUp(e.random.IntN(stacks), 3)
 				pushes[i] = e.untilWrite(e.push)
@@ -105,20 +119,19 @@ func BenchmarkScale(b *testing.B) {
 	}
 }
 
-// BenchmarkSoak pushes a change to one of 100 stacks and makes a drift, every five seconds.
-// Every other push gives its stack a fourth node, and the next takes that away again.
+// BenchmarkSoak pushes a change to one of 100 stacks and makes a drift, every three seconds. Every other push adds a fourth
+// node, and the next takes that away again. They keep to the same stacks, so that the history reaches its bound within the hour.
 func BenchmarkSoak(b *testing.B) {
 	const stacks, samples = 100, 6
 	e := newEstate(b, stacks)
-	drift, began := e.drift(), time.Now()
+	drift, began := e.drift(1), time.Now()
 	for sample := 1; sample <= samples; sample++ {
 		for time.Since(began) < *soakTime*time.Duration(sample)/samples {
-			stack := e.random.IntN(stacks)
 			for _, size := range []int{4, 3} {
-				e.setUp(stack, size)
+				e.setUp(0, size)
 				e.push()
 				drift()
-				time.Sleep(5 * time.Second)
+				time.Sleep(3 * time.Second)
 			}
 		}
 		e.awaitInSync(stacks)
