@@ -18,17 +18,18 @@ func (c *collection) list(r *request) (any, error) {
 	return p.list(r, c.candidates(r), c.many, c.selected)
 }
 
-// candidates spares a search for one device's ports the reading of all others.
+// candidates spares the commonest searches the reading of every row.
 func (c *collection) candidates(r *request) *table[object] {
-	devices := r.query["device_id"]
-	if len(devices) != 1 {
-		return &c.rows
+	for _, key := range []string{"id", "device_id"} {
+		if wanted := r.query[key]; len(wanted) == 1 {
+			few := &table[object]{}
+			for _, o := range c.where(key, wanted[0]) {
+				few.put(o.id(), o)
+			}
+			return few
+		}
 	}
-	few := &table[object]{}
-	for _, port := range c.where("device_id", devices[0]) {
-		few.put(port.id(), port)
-	}
-	return few
+	return &c.rows
 }
 
 func (c *collection) pager(r *request) (p pager[object], err error) {

@@ -132,16 +132,6 @@ func viewFlavor(r *request, flavor object) object {
 	return r.before(view, map[string]int{"description": 55, "extra_specs": 61})
 }
 
-// before removes from a view the keys that came with a microversion later than the request's.
-func (r *request) before(view object, arrivals map[string]int) object {
-	for key, version := range arrivals {
-		if r.version < version {
-			delete(view, key)
-		}
-	}
-	return view
-}
-
 func (n *nova) addExtraSpecs(r *request, flavor object) (any, error) {
 	spelled := func(v any) (any, error) { return shortText(fmt.Sprint(v)) }
 	in, err := r.readBare(schema{"extra_specs": {is: mapOf(matching(`[a-zA-Z0-9-_:. ]+`), spelled), required: true}}, creating)

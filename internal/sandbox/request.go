@@ -90,3 +90,13 @@ func (r *request) lists(project string) bool {
 	}
 	return project == r.project
 }
+
+// before removes from a view the keys that came with a microversion later than the request's.
+func (r *request) before(view object, arrivals map[string]int) object {
+	for key, version := range arrivals {
+		if r.version < version {
+			delete(view, key)
+		}
+	}
+	return view
+}
