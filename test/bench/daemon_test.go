@@ -6,11 +6,13 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -76,6 +78,24 @@ func (d *daemon) push() time.Time {
 	began := time.Now()
 	d.run("git", "push", "../origin.git", "HEAD:main")
 	return began
+}
+
+// awaitFirstPasses goes by the log. The count of passes would not do, since some stacks have their second before others have their first.
+func (d *daemon) awaitFirstPasses(stacks int) {
+	file, err := os.Open(filepath.Join(d.dir, "log"))
+	d.must(err)
+	defer file.Close()
+	inSync, passed, unfinished := regexp.MustCompile(`msg="stack is in-sync" stack=(\S+) `), map[string]bool{}, ""
+	d.await("each stack has had a pass", 250*time.Millisecond, func() bool {
+		news, err := io.ReadAll(file)
+		d.must(err)
+		text := unfinished + string(news)
+		for _, match := range inSync.FindAllStringSubmatch(text, -1) {
+			passed[match[1]] = true
+		}
+		unfinished = text[strings.LastIndex(text, "\n")+1:]
+		return len(passed) == stacks
+	})
 }
 
 func (d *daemon) awaitInSync(stacks int) {

@@ -19,16 +19,18 @@ const latency = 50 * time.Millisecond
 // cloud is a sandbox in the benchmark's process, apart from the damper that is measured.
 type cloud struct {
 	*sandboxtest.Sandbox
-	distant atomic.Bool // each request of Damper's takes the latency longer
-	writes  chan time.Time
+	rushed atomic.Bool // it adds no latency, and does not add up the use of quotas
+	writes chan time.Time
 }
 
 func onSandbox(b *testing.B, buildTime time.Duration) (*site, *cloud) {
 	c := &cloud{Sandbox: sandboxtest.Start(b, sandbox.Options{BuildTime: buildTime}), writes: make(chan time.Time, 1)}
-	c.distant.Store(true)
 	c.Cloud.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		isDamper := strings.HasPrefix(r.UserAgent(), "damper")
-		if isDamper && c.distant.Load() {
+		switch {
+		case c.rushed.Load() && strings.HasSuffix(r.URL.Path, "/limits"):
+			next = http.NotFoundHandler()
+		case isDamper && !c.rushed.Load():
 			time.Sleep(latency)
 		}
 		if next.ServeHTTP(w, r); isDamper && r.Method != http.MethodGet {

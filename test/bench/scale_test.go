@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -44,13 +45,13 @@ func newEstate(b *testing.B, stacks int) *estate {
 
 	began := time.Now()
 	e.start()
-	e.await("each stack has had a pass", time.Second, func() bool { return e.metrics()["damper_passes_total"] >= float64(stacks) })
+	e.awaitFirstPasses(stacks)
 	e.report(time.Since(began).Seconds(), "s/start")
 	e.report(e.usage().cpu, "cpu-s/start")
 	return e
 }
 
-// build is not measured, so it goes without the latency, the looks for drift, and the search for a lost state's objects.
+// build is not measured, so it goes without the looks for drift and the search for a lost state's objects, and spends memory freely.
 func (e *estate) build() {
 	store, err := state.Open(e.Context(), filepath.Join(e.dir, "state"))
 	e.must(err)
@@ -58,10 +59,13 @@ func (e *estate) build() {
 		e.must((&reconcile.Reconciler{Store: store}).AllowNamesakes(e.Context(), fmt.Sprint("s", i)))
 	}
 	e.must(store.Close())
-	e.distant.Store(false)
-	defer e.distant.Store(true)
+	e.rushed.Store(true)
+	defer e.rushed.Store(false)
+	debug.SetGCPercent(400)
+	defer func(usual []string) { e.env = usual }(e.env)
+	e.env = append(e.env, "GOGC=400")
 	e.start("--os-rate", "100000", "--interval", "24h", "--drift-interval", "24h")
-	e.awaitInSync(e.stacks)
+	e.awaitFirstPasses(e.stacks)
 	e.stop()
 }
 
