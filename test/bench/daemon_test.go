@@ -85,11 +85,15 @@ func (d *daemon) awaitFirstPasses(stacks int) {
 	file, err := os.Open(filepath.Join(d.dir, "log"))
 	d.must(err)
 	defer file.Close()
+	troubled := regexp.MustCompile(`msg="stack is \S+" .* problem=.*`)
 	inSync, passed, unfinished := regexp.MustCompile(`msg="stack is in-sync" stack=(\S+) `), map[string]bool{}, ""
 	d.await("each stack has had a pass", 250*time.Millisecond, func() bool {
 		news, err := io.ReadAll(file)
 		d.must(err)
 		text := unfinished + string(news)
+		if problem := troubled.FindString(text); problem != "" {
+			d.Fatal(problem)
+		}
 		for _, match := range inSync.FindAllStringSubmatch(text, -1) {
 			passed[match[1]] = true
 		}

@@ -61,7 +61,7 @@ func (e *estate) build() {
 	e.must(store.Close())
 	e.rushed.Store(true)
 	defer e.rushed.Store(false)
-	debug.SetGCPercent(400)
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	defer func(usual []string) { e.env = usual }(e.env)
 	e.env = append(e.env, "GOGC=400")
 	e.start("--os-rate", "100000", "--interval", "24h", "--drift-interval", "24h")
