@@ -66,7 +66,7 @@ func (p *Provider) greet(ctx context.Context, e *endpoint, stream net.Conn, onEv
 	h.emulated = slices.Contains(p.options.Emulate, e.name()) || slices.Contains(p.options.Emulate, "all")
 	h.life, h.hangUp = context.WithCancelCause(p.life)
 	h.stream = &fence.Conn{Conn: stream}
-	h.Libvirt = virt.NewWithDialer(&wire{Conn: h.stream, onEvent: onEvent, onError: h.hangUp})
+	h.Libvirt = virt.NewWithDialer(&wire{Conn: h.stream, onEvent: onEvent, onError: h.hangUp, streams: streams{}})
 	p.tasks.Go(func() {
 		<-h.life.Done()
 		h.stream.Close()

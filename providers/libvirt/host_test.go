@@ -19,11 +19,6 @@ import (
 	"github.com/damperhq/damper/providers"
 )
 
-func packet(header socket.Header, body []byte) []byte {
-	data, _ := binary.Append(binary.BigEndian.AppendUint32(nil, uint32(packetHead+len(body))), binary.BigEndian, header)
-	return append(data, body...)
-}
-
 func xdrString(s string) []byte {
 	return append(binary.BigEndian.AppendUint32(nil, uint32(len(s))), (s + "\x00\x00\x00")[:(len(s)+3)&^3]...)
 }
@@ -45,13 +40,13 @@ func scriptedHost(t *testing.T, answers map[uint32][]byte, onEvent func(virt.UUI
 	ours, theirs := net.Pipe()
 	go func() {
 		for {
-			header, _, err := readPacket(theirs)
+			call, err := readPacket(theirs)
 			if err != nil {
 				return
 			}
-			if answer, ok := answers[header.Procedure]; ok {
-				header.Type = socket.Reply
-				_, _ = theirs.Write(packet(header, answer))
+			if answer, ok := answers[call.Procedure]; ok {
+				call.Type = socket.Reply
+				_, _ = theirs.Write(newPacket(call.Header, answer).whole)
 			}
 		}
 	}()
@@ -125,7 +120,7 @@ func TestWire(t *testing.T) {
 		subject := uuidOf("mark")
 		event := append(append(make([]byte, 4), xdrString("net-1")...), subject[:]...)
 		for _, body := range [][]byte{event, event[:len(event)-1], {0, 0, 0, 0, 255, 255, 255, 255}, nil} {
-			_, _ = daemon.Write(packet(socket.Header{Program: remoteProgram, Type: socket.Message}, body))
+			_, _ = daemon.Write(newPacket(socket.Header{Program: remoteProgram, Type: socket.Message}, body).whole)
 		}
 		_, _ = daemon.Write([]byte{0, 0, 0, 1})
 		<-h.life.Done()

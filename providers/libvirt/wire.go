@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 
 	virt "github.com/digitalocean/go-libvirt"
 	"github.com/digitalocean/go-libvirt/socket"
@@ -23,63 +24,92 @@ var errNotLibvirt = errors.New("what answers there does not speak libvirt's prot
 
 // wire passes packets on to go-libvirt, which trusts their lengths, and drops the events of networks and pools.
 // So it checks the former, and takes all events for itself.
-// It also holds back what follows the end of a stream: libvirtd at times ends a download twice, on which go-libvirt deadlocks.
 type wire struct {
 	net.Conn
 	onEvent func(virt.UUID)
 	onError func(error)
-	pending bytes.Reader
-	ended   map[int32]bool // streams, by serial
+	streams streams
+	pending bytes.Buffer
+
+	partial []byte // of the packet that go-libvirt is writing
+	sending sync.Mutex
 }
+
+type packet struct {
+	socket.Header
+	whole []byte
+}
+
+func newPacket(header socket.Header, payload []byte) packet {
+	head, _ := binary.Append(binary.BigEndian.AppendUint32(nil, uint32(packetHead+len(payload))), binary.BigEndian, header) // its size is fixed
+	return packet{header, append(head, payload...)}
+}
+
+func (p packet) payload() []byte { return p.whole[packetHead:] }
 
 // Dial makes the wire its own socket.Dialer.
 func (w *wire) Dial() (net.Conn, error) { return w, nil }
 
 func (w *wire) Read(into []byte) (int, error) {
 	for w.pending.Len() == 0 {
-		header, packet, err := readPacket(w.Conn)
+		next, err := readPacket(w.Conn)
 		if err != nil {
 			w.onError(err)
 			return 0, io.EOF // after some other errors, go-libvirt reads on
 		}
-		if header.Type == socket.Stream && w.isPastEnd(header, len(packet)-packetHead) {
-			continue
-		}
-		if header.Type != socket.Message {
-			w.pending.Reset(packet)
-		} else if subject, ok := eventSubject(packet[packetHead:]); ok && header.Program == remoteProgram {
+		if next.Type != socket.Message {
+			w.pass(next)
+		} else if subject, ok := eventSubject(next.payload()); ok && next.Program == remoteProgram {
 			w.onEvent(subject)
 		}
 	}
 	return w.pending.Read(into)
 }
 
-func (w *wire) isPastEnd(header socket.Header, size int) bool {
-	past := w.ended[header.Serial]
-	if size == 0 || header.Status != socket.StatusContinue {
-		if w.ended == nil {
-			w.ended = map[int32]bool{}
+// pass also closes each download, as go-libvirt does not. libvirtd would keep the file open for as long as the connection.
+func (w *wire) pass(next packet) {
+	for _, due := range w.streams.order(next) {
+		w.pending.Write(due.whole)
+		if due.endsData() {
+			due.Status = socket.StatusOK
+			go func() { _ = w.send(newPacket(due.Header, nil).whole) }() // reading must go on, and will notice a lost connection
 		}
-		w.ended[header.Serial] = true
 	}
-	return past
 }
 
-func readPacket(from io.Reader) (header socket.Header, packet []byte, err error) {
+// Write sends whole packets only, so that the wire's own can go between them.
+func (w *wire) Write(part []byte) (int, error) {
+	w.partial = append(w.partial, part...)
+	if len(w.partial) < packetHead || len(w.partial) < int(binary.BigEndian.Uint32(w.partial)) {
+		return len(part), nil
+	}
+	whole := w.partial
+	w.partial = nil
+	return len(part), w.send(whole)
+}
+
+func (w *wire) send(whole []byte) error {
+	w.sending.Lock()
+	defer w.sending.Unlock()
+	_, err := w.Conn.Write(whole)
+	return err
+}
+
+func readPacket(from io.Reader) (p packet, err error) {
 	var prefix [4]byte
 	if _, err := io.ReadFull(from, prefix[:]); err != nil {
-		return header, nil, fmt.Errorf("the connection was lost: %w", err)
+		return p, fmt.Errorf("the connection was lost: %w", err)
 	}
 	length := binary.BigEndian.Uint32(prefix[:])
 	if length < packetHead || length > maxPacket {
-		return header, nil, errNotLibvirt
+		return p, errNotLibvirt
 	}
-	packet = make([]byte, length)
-	if _, err := io.ReadFull(from, packet[copy(packet, prefix[:]):]); err != nil {
-		return header, nil, fmt.Errorf("the connection was lost: %w", err)
+	p.whole = make([]byte, length)
+	if _, err := io.ReadFull(from, p.whole[copy(p.whole, prefix[:]):]); err != nil {
+		return p, fmt.Errorf("the connection was lost: %w", err)
 	}
-	_, err = binary.Decode(packet[len(prefix):], binary.BigEndian, &header)
-	return header, packet, err
+	_, err = binary.Decode(p.whole[len(prefix):], binary.BigEndian, &p.Header)
+	return p, err
 }
 
 // eventSubject reads the start that the events of domains, networks and pools share: a callback's number, a name and a UUID.
