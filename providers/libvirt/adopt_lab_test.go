@@ -88,6 +88,7 @@ func TestRecovery(t *testing.T) {
 	b.Apply(with())
 	b.shows("virsh domblklist vm --inactive", "/srv/store/newer")
 	running()
+	b.sh("virsh destroy vm; rm /srv/store/newer") // or its base could not be deleted
 }
 
 func TestImport(t *testing.T) {

@@ -111,6 +111,12 @@ func TestVolumes(t *testing.T) {
 			b.fails(stackOf(append(overlays, "d Volume "+inPool+"backing: /var/lib/lab/debian.qcow2")...), "set backing_format")
 			b.fails(stackOf(pool, overlays[1]), "volume a in pool p is an overlay on it")
 		},
+		"an overlay that the pool has not heard of keeps its base": func(b *bench) {
+			b.Apply(stackOf(pool, "base Volume "+inPool+"name: base, format: raw, size: 1M"))
+			b.sh("qemu-img create -f qcow2 -b /srv/p/base -F raw /srv/p/theirs")
+			b.fails(stackOf(pool), "volume theirs in pool p is an overlay on it")
+			b.sh("rm /srv/p/theirs")
+		},
 		"a new base image stands beside the old one until its overlays have gone": func(b *bench) {
 			on := func(format string) string {
 				return stackOf(pool, "base Volume "+inPool+"size: 1G, format: "+format, "top Volume "+inPool+"backing: {get_resource: base}")

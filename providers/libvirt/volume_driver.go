@@ -235,6 +235,11 @@ func (d volumeDriver) checkUnused(v *volume) error {
 	if domain != nil {
 		return fmt.Errorf("domain %s runs on the volume", domain.Name)
 	}
+	// A snapshot leaves its overlay beside the volume, and does not tell the pool.
+	// Other pools are left alone, since libvirt stops one that fails to refresh.
+	if err := d.refresh(v.pool); err != nil {
+		return fmt.Errorf("refresh pool %s: %w", v.Pool, err)
+	}
 	pools, _, err := d.ConnectListAllStoragePools(1, virt.ConnectListStoragePoolsActive)
 	for _, pool := range pools {
 		others, _, err := d.StoragePoolListAllVolumes(pool, 1, 0)
