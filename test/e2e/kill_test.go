@@ -12,7 +12,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/damperhq/damper/test/kvm"
 )
@@ -207,6 +209,8 @@ func (o *ordeal) start(ctx context.Context, t *testing.T, args []string) *exec.C
 	process := exec.CommandContext(ctx, filepath.Join(o.dir, "damper"), args...)
 	process.Env, process.Stdout, process.Stderr, o.log = o.env, log, log, log.Name()
 	must(t, process.Start())
+	hung := time.AfterFunc(patience, func() { _ = process.Process.Signal(syscall.SIGQUIT) }) // it fails, and logs where it stood
+	t.Cleanup(func() { hung.Stop() })
 	return process
 }
 
