@@ -17,8 +17,12 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Show how each stack is doing", Args: cobra.NoArgs}
 	return a.overAPI(cmd, func(cmd *cobra.Command, client *api.Client) error {
-		report, err := a.showStatus(cmd, client)
-		if err == nil && !report.DaemonRunning && !a.json() {
+		report, err := a.readStatus(cmd, client)
+		if err != nil {
+			return err
+		}
+		err = a.showStatus(cmd, report)
+		if !report.DaemonRunning && !a.json() {
 			a.printer(cmd.ErrOrStderr()).Say("No daemon runs on this state, so this is how the last passes ended.")
 		}
 		if len(report.Daemons) > 0 && !a.json() {
@@ -30,36 +34,38 @@ func (a *app) statusCommand() *cobra.Command {
 
 // readStatus returns the status of the stacks that --stack names, or of all.
 func (a *app) readStatus(cmd *cobra.Command, client *api.Client) (report server.Report, err error) {
-	if err := client.Get(cmd.Context(), "/status", &report); err != nil || len(a.stacks) == 0 {
+	if err := client.Get(cmd.Context(), "/status", &report); err != nil {
 		return report, err
 	}
 	var names []string
-	report.Stacks = slices.DeleteFunc(report.Stacks, func(board *state.Board) bool {
+	for _, board := range report.Stacks {
 		names = append(names, board.Stack)
-		return !slices.Contains(a.stacks, board.Stack)
-	})
+	}
 	for _, name := range a.stacks {
 		if !slices.Contains(names, name) {
 			return report, fmt.Errorf("the state has no stack %q%s", name, diag.Suggest(name, names))
 		}
 	}
-	return report, nil
+	return a.narrowed(report), nil
 }
 
-func (a *app) showStatus(cmd *cobra.Command, client *api.Client) (server.Report, error) {
-	report, err := a.readStatus(cmd, client)
-	if err != nil {
-		return report, err
-	}
+func (a *app) narrowed(report server.Report) server.Report {
+	report.Stacks = slices.DeleteFunc(report.Stacks, func(board *state.Board) bool {
+		return len(a.stacks) > 0 && !slices.Contains(a.stacks, board.Stack)
+	})
+	return report
+}
+
+func (a *app) showStatus(cmd *cobra.Command, report server.Report) error {
 	out := a.printer(cmd.OutOrStdout())
 	if a.json() {
-		return report, out.JSON(report)
+		return out.JSON(report)
 	}
 	out.Statuses(report.Stacks, time.Now())
 	for _, source := range report.Sources {
 		out.Source(source)
 	}
-	return report, nil
+	return nil
 }
 
 func (a *app) outputCommand() *cobra.Command {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/damperhq/damper/internal/api"
+	"github.com/damperhq/damper/internal/server"
 	"github.com/damperhq/damper/internal/state"
 	"github.com/spf13/cobra"
 )
@@ -186,12 +187,10 @@ func (a *app) awaitSync(cmd *cobra.Command, client *api.Client) error {
 			faults = append(faults, fmt.Errorf("stack %s is %s", stack.Name, stack.Condition))
 		}
 	}
-	if len(a.stacks) > 0 { // some may have been removed by now
-		a.stacks = slices.DeleteFunc(a.stacks, func(name string) bool {
-			return !slices.ContainsFunc(outcome.Stacks, func(s api.Summary) bool { return s.Name == name })
-		})
+	var report server.Report
+	if err = client.Get(cmd.Context(), "/status", &report); err == nil {
+		err = a.showStatus(cmd, a.narrowed(report)) // a stack that the sync has removed is no fault
 	}
-	_, err = a.showStatus(cmd, client)
 	return errors.Join(append(faults, err)...)
 }
 
