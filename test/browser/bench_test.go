@@ -33,29 +33,31 @@ func BenchmarkThousandStacks(b *testing.B) {
 	_, err := chromedp.Call(p.ctx, performance.Enable, performance.EnableParams{})
 	must(b, err)
 
-	measure := func(name string, steps int, act func()) {
+	measure := func(name string, steps int, before func() float64, act func()) {
 		b.Run(name, func(b *testing.B) {
-			before := p.busy()
+			var spent float64
 			for b.Loop() {
+				spent -= before()
 				act()
+				spent += p.busy()
 			}
-			b.ReportMetric(1000*(p.busy()-before)/float64(b.N*steps), "cpu-ms/op")
+			b.ReportMetric(1000*spent/float64(b.N*steps), "cpu-ms/op")
 			b.ReportMetric(0, "ns/op")
 		})
 	}
-	measure("load", 1, func() {
+	measure("load", 1, func() float64 { return 0 }, func() { // a new document counts from zero
 		p.do(chromedp.Reload())
 		p.seeCount(".card", stacks)
 		evaluate[bool](p, nextFrame)
 	})
-	measure("update", 2, func() {
+	measure("update", 2, p.busy, func() {
 		d.damper("suspend", "--stack", "stack-500", "--reason", "test")
 		p.see(card("stack-500", "suspended"))
 		d.damper("resume", "--stack", "stack-500")
 		p.see(card("stack-500", "in-sync"))
 	})
 	p.startSearch()
-	measure("keystroke", 4, func() {
+	measure("keystroke", 4, p.busy, func() {
 		for _, key := range "50\b\b" {
 			p.press(string(key))
 			evaluate[bool](p, nextFrame)
