@@ -82,7 +82,7 @@ func (d *Daemon) Run(ctx context.Context) {
 		case d.checkout = <-checkouts:
 			d.enlist(ctx)
 			for _, w := range d.workers {
-				w.restart(d.looked)
+				w.restart()
 			}
 		case <-passes:
 			d.callAll(ctx)

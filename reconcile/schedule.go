@@ -154,9 +154,7 @@ func (d *Daemon) spreadNews() {
 			ofOthers := len(d.news) > 1 || !d.news[w.name]
 			concerned = ofDeclared || ofOthers && w.result != nil && w.result.Condition == state.Blocked
 		}
-		if concerned {
-			w.remind(d.looked)
-		}
+		w.due = w.due || concerned
 	}
 	clear(d.news)
 }

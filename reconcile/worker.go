@@ -75,10 +75,10 @@ func (w *worker) call() {
 
 func (w *worker) isBusy() bool { return w.due || w.stop != nil || w.awaited }
 
-// restart gives a new revision a clean slate, at once.
-func (w *worker) restart(since time.Time) {
-	w.remind(since)
-	w.overdue, w.pardoned = false, true
+// restart gives a new revision a clean slate, at once. A commit says nothing of the cloud, so it asks
+// for no newer listings, which the reads of the stacks that it does change would have to queue behind.
+func (w *worker) restart() {
+	w.due, w.overdue, w.pardoned = true, false, true
 	if w.stop != nil {
 		w.stop()
 	}

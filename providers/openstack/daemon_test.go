@@ -234,6 +234,9 @@ func TestAPassThatWouldFindNothingIsExcused(t *testing.T) {
 			f.t.Fatal(err)
 		}
 		f.expectPasses(2*time.Second, "b")
+		if counted := f.expect("b", state.InSync).Resources; counted != 7 {
+			f.t.Errorf("the pass counted %d resources, want 7", counted)
+		}
 	})
 	follow(t, "nor when the cloud cannot be read", func(f *followed) {
 		f.Cloud.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusForbidden) })
@@ -283,5 +286,40 @@ func TestGlancesLeaveASlowCloudAlone(t *testing.T) {
 		if f.expectPasses(10 * time.Minute); listings < 10 || listings > 25 {
 			f.t.Errorf("ten passes and sixty glances listed the servers %d times", listings)
 		}
+	})
+}
+
+func TestACommitAsksForNoNewListing(t *testing.T) {
+	follow(t, "for the stacks that it leaves alone, or those that depend on them", func(f *followed) {
+		f.files["damper.yaml"] = []byte(strings.Replace(string(f.files["damper.yaml"]), "b: {", "b: {depends_on: [a], ", 1))
+		f.push()
+		f.Cloud.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if strings.HasSuffix(r.URL.Path, "/servers/detail") {
+				time.Sleep(4 * time.Second) // so that the next glance makes do with this listing
+			}
+			next.ServeHTTP(w, r)
+		})
+		f.expectPasses(2*time.Minute+10*time.Second, "b")
+
+		before := f.Cloud.Requests()
+		f.files["README"] = []byte("Two stacks")
+		f.push()
+		f.expectPasses(5 * time.Second)
+		f.expect("a", state.InSync)
+		f.expect("b", state.InSync)
+		if requests := f.Cloud.Requests() - before; requests > 0 {
+			f.t.Errorf("made %d requests", requests)
+		}
+	})
+	follow(t, "and what the commit before it has made still comes into sight", func(f *followed) {
+		f.files["a.yaml"] = []byte("parameters: {name: a, role: chief}")
+		f.push()
+		f.expectPasses(2*time.Second, "a")
+		f.files["README"] = []byte("Two stacks")
+		f.push()
+		f.expectPasses(2*time.Second, "a")
+		f.Post(f.server("a")+"/metadata", `{"metadata": {"role": "miner"}}`)
+		f.expectPasses(10*time.Second, "a")
+		f.expectRole("a", "chief")
 	})
 }
