@@ -16,8 +16,8 @@ func (r *Reconciler) abandoned(ctx context.Context, checkout *Checkout) ([]*stat
 	if r.Store == nil {
 		return nil, nil
 	}
-	stacks, err := r.Store.Stacks(ctx)
-	return slices.DeleteFunc(stacks, func(s *state.Stack) bool { return s.Origin != checkout.Origin || checkout.stack(s.Name) != nil }), err
+	stacks, err := r.Store.StacksExcept(ctx, func(name string) bool { return checkout.stack(name) != nil })
+	return slices.DeleteFunc(stacks, func(s *state.Stack) bool { return s.Origin != checkout.Origin }), err
 }
 
 // retire returns the wish to prune an abandoned stack. leaving names the stacks that count as gone.

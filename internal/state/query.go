@@ -34,29 +34,38 @@ func (s *Store) read(ctx context.Context, target any, query string, args ...any)
 	return s.unseal(body, target)
 }
 
-// readAll unseals the one column of each row that query finds.
-func readAll[T any](ctx context.Context, s *Store, query string, args ...any) (found []*T, err error) {
-	err = s.look(ctx, func(ctx context.Context) error {
+// readAll unseals the one column of each row that query finds. That is
+// most of the work, so it first gives the connection back: SQLite has only the one.
+func readAll[T any](ctx context.Context, s *Store, query string, args ...any) ([]*T, error) {
+	var bodies [][]byte
+	err := s.look(ctx, func(ctx context.Context) error {
 		rows, err := s.db.QueryContext(ctx, query, args...)
 		if err != nil {
 			return err
 		}
 		defer rows.Close()
-		for found = nil; rows.Next(); {
+		for bodies = nil; rows.Next(); {
 			var body []byte
 			if err := rows.Scan(&body); err != nil {
 				return err
 			}
-			item := new(T)
-			if err := s.unseal(body, item); err != nil {
-				return err
-			}
-			found = append(found, item)
+			bodies = append(bodies, body)
 		}
 		return rows.Err()
 	})
 	if err != nil {
 		return nil, err
+	}
+	return unsealAll[T](s, bodies)
+}
+
+func unsealAll[T any](s *Store, bodies [][]byte) (found []*T, err error) {
+	for _, body := range bodies {
+		item := new(T)
+		if err := s.unseal(body, item); err != nil {
+			return nil, fmt.Errorf("read the state: %w", err)
+		}
+		found = append(found, item)
 	}
 	return found, nil
 }

@@ -103,6 +103,21 @@ func (s *Store) Stacks(ctx context.Context) ([]*Stack, error) {
 	return readAll[Stack](ctx, s, `SELECT body FROM stacks WHERE body IS NOT NULL ORDER BY name`)
 }
 
+// StacksExcept is Stacks without some, which it spends no time on opening.
+func (s *Store) StacksExcept(ctx context.Context, skip func(name string) bool) ([]*Stack, error) {
+	rows, err := readPairs[string, []byte](ctx, s, `SELECT name, body FROM stacks WHERE body IS NOT NULL ORDER BY name`)
+	if err != nil {
+		return nil, err
+	}
+	var bodies [][]byte
+	for _, row := range rows {
+		if !skip(row.first) {
+			bodies = append(bodies, row.second)
+		}
+	}
+	return unsealAll[Stack](s, bodies)
+}
+
 // Status returns a stack's status, which is zero before its first pass.
 func (s *Store) Status(ctx context.Context, name string) (status Status, err error) {
 	err = s.read(ctx, &status, `SELECT status FROM stacks WHERE name = $1`, name)
