@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -135,7 +136,7 @@ func (p *pass) conclude(ctx context.Context) error {
 // finalRecords spares an idle pass a second reading of its records, which is a fifth of its work.
 func (p *pass) finalRecords(ctx context.Context) ([]*state.Record, error) {
 	if p.confirmed && p.result.Repair == nil {
-		return p.sortedRecords(), nil
+		return slices.Collect(maps.Values(p.records)), nil
 	}
 	return p.Store.Records(ctx, p.stack.Name)
 }

@@ -100,7 +100,7 @@ func (s *Store) Epoch(ctx context.Context, name string) (epoch int64, err error)
 
 // Stacks returns every stack, by name.
 func (s *Store) Stacks(ctx context.Context) ([]*Stack, error) {
-	return readAll[Stack](ctx, s, `SELECT body FROM stacks WHERE body IS NOT NULL ORDER BY name`)
+	return s.StacksExcept(ctx, func(string) bool { return false })
 }
 
 // StacksExcept is Stacks without some, which it spends no time on opening.
